@@ -1,0 +1,45 @@
+"""The `pigeonhole` command. Each module imports its heavy libraries only when its command runs."""
+
+from importlib import import_module
+
+import typer
+
+app = typer.Typer(
+    help="Propose document types for Alfresco, learned from the repository itself.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+for module, name in [
+    ("demo", "demo"),
+    ("sandbox", "sandbox"),
+    ("serve", "setup"),
+    ("doctor", "doctor"),
+    ("train", "train"),
+    ("serve", "run"),
+    ("serve", "migrate"),
+    ("status", "status"),
+    ("backfill", "backfill"),
+    ("relay", "relay"),
+    ("classify", "classify"),
+    ("evaluate", "evaluate"),
+    ("extract", "extract"),
+    ("compare", "compare"),
+    ("analyze", "analyze"),
+    ("models", "models"),
+    ("fields", "fields"),
+]:
+    try:
+        command = getattr(import_module(f".{module}", __package__), name)
+    except ModuleNotFoundError:
+        continue
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=name)
+    else:
+        app.command(name)(command)
+
+
+def main() -> None:
+    app()
