@@ -1,0 +1,1 @@
+"""One narrow door to each outside system."""

@@ -1,0 +1,34 @@
+"""Alfresco's REST API. Status codes and JSON shapes stay behind this door."""
+
+from .client import Alfresco, Download
+from .entries import Folder, Node, NodeClass, Person, Property, Server, Version
+from .errors import AlfrescoError, Forbidden, Gone, Locked, LoginFailed, Refused, TooLarge, TryLater
+from .logins import Bearer, ClientCredentials, Login, Password, Ticket
+from .search import Search, quoted
+
+__all__ = [
+    "Alfresco",
+    "AlfrescoError",
+    "Bearer",
+    "ClientCredentials",
+    "Download",
+    "Folder",
+    "Forbidden",
+    "Gone",
+    "Locked",
+    "Login",
+    "LoginFailed",
+    "Node",
+    "NodeClass",
+    "Password",
+    "Person",
+    "Property",
+    "Refused",
+    "Search",
+    "Server",
+    "Ticket",
+    "TooLarge",
+    "TryLater",
+    "Version",
+    "quoted",
+]

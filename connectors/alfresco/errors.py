@@ -1,0 +1,67 @@
+"""Alfresco's failures, named for what the caller does next."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+import httpx
+
+
+class AlfrescoError(Exception):
+    """Any failure of a call to Alfresco."""
+
+
+class TryLater(AlfrescoError):
+    """A passing fault: the server is down, busy, or cut its answer short."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class LoginFailed(AlfrescoError):
+    """The credentials are wrong or have expired."""
+
+
+class Gone(AlfrescoError):
+    """The node, or its content, does not exist."""
+
+
+class Locked(AlfrescoError):
+    """The node is locked or checked out: come back when it is not."""
+
+
+class Forbidden(AlfrescoError):
+    """This account may not do that. Asking again will not help."""
+
+
+class Refused(AlfrescoError):
+    """Alfresco will not accept the request as it stands. Asking again will not help."""
+
+
+class TooLarge(AlfrescoError):
+    """The content is larger than the caller allows."""
+
+
+def error_for(response: httpx.Response) -> AlfrescoError:
+    status = response.status_code
+    if response.is_redirect:
+        return Refused(f"Alfresco's URL redirects to {response.headers.get('location')}; use the final URL")
+    summary = response.reason_phrase
+    from_alfresco = False
+    with suppress(ValueError, KeyError, TypeError):
+        summary = response.json()["error"]["briefSummary"][:300]
+        from_alfresco = True
+    message = f"Alfresco answered {status}: {summary}"
+    # A gateway answers 404 while Alfresco restarts, and that must not count as a deleted document.
+    if status in (408, 429) or (status >= 500 and status != 501) or (status == 404 and not from_alfresco):
+        return TryLater(message, _seconds_until(response.headers.get("retry-after", "")))
+    return {401: LoginFailed, 403: Forbidden, 404: Gone, 409: Locked}.get(status, Refused)(message)
+
+
+def _seconds_until(retry_after: str) -> float:
+    with suppress(ValueError, TypeError):
+        if retry_after.isdigit():
+            return float(retry_after)
+        return max(0.0, (parsedate_to_datetime(retry_after) - datetime.now(UTC)).total_seconds())
+    return 0

@@ -1,0 +1,135 @@
+"""Search, in the terms that Solr and Elasticsearch both accept."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal
+
+from .entries import Node
+from .errors import Refused
+
+DateField = Literal["cm:created", "cm:modified"]
+
+PAGE = 500
+"""Well below the 1,000 results at which permission checks stop without a word."""
+RESULT_WINDOW = 10_000
+"""Elasticsearch pages no further."""
+_TICK = timedelta(milliseconds=1)
+
+
+def quoted(text: str) -> str:
+    """An AFTS phrase that holds `text` and nothing else."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def date_range(field: DateField, start: datetime, end: datetime | None = None) -> str:
+    """From `start` up to and including `end`."""
+
+    def instant(moment: datetime) -> str:
+        return quoted(moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"))
+
+    return f"{field}:[{instant(start)} TO {instant(end) if end else 'MAX'}]"
+
+
+class Search:
+    def __init__(self, post: Callable[[dict[str, Any]], Awaitable[Any]]) -> None:
+        self._post = post
+
+    async def page(
+        self,
+        query: str,
+        *,
+        limit: int = PAGE,
+        skip: int = 0,
+        sort: DateField | None = None,
+        newest: bool = False,
+    ) -> tuple[list[Node], bool]:
+        """Matching nodes without their properties, and whether there are more."""
+        order = {"sort": [{"type": "FIELD", "field": sort, "ascending": not newest}]} if sort else {}
+        found = await self._ask(query, limit, skip, **order)
+        return [Node.parse(item["entry"]) for item in found["entries"]], found["pagination"]["hasMoreItems"]
+
+    async def first(self, query: str, count: int, *, newest: DateField) -> list[Node]:
+        """The `count` newest matches, as far as the result window reaches."""
+        nodes: list[Node] = []
+        count = min(count, RESULT_WINDOW)
+        for skip in range(0, count, PAGE):
+            hits, more = await self.page(
+                query, limit=min(PAGE, count - skip), skip=skip, sort=newest, newest=True
+            )
+            nodes += hits
+            if not more:
+                break
+        return nodes
+
+    async def counts(self, query: str, subqueries: Mapping[str, str]) -> dict[str, int]:
+        """How many matches of `query` match each named subquery. A facet makes the index answer."""
+        names = list(subqueries)
+        counts = dict.fromkeys(names, 0)
+        for start in range(0, len(names), 50):
+            facets = [
+                {"query": subqueries[name], "label": str(index)}
+                for index, name in enumerate(names[start : start + 50], start)
+            ]
+            found = await self._ask(query, 1, facetQueries=facets)
+            for facet in found.get("context", {}).get("facetQueries", ()):
+                counts[names[int(facet["label"])]] = facet["count"]
+        return counts
+
+    async def values(self, query: str, field: str, limit: int) -> dict[str, int]:
+        """The commonest values of a property among the matches."""
+        facets = {"facets": [{"field": field, "limit": limit, "sort": "COUNT", "mincount": 1}]}
+        found = await self._ask(query, 1, facetFields=facets)
+        return {
+            bucket["label"]: bucket["count"]
+            for facet in found.get("context", {}).get("facetsFields", ())
+            for bucket in facet.get("buckets", ())
+        }
+
+    async def walk(
+        self, query: str, field: DateField, start: datetime, end: datetime
+    ) -> AsyncIterator[tuple[list[Node], datetime]]:
+        """Every match between two dates, however many, in batches with the date done so far.
+
+        Each batch is a whole date range that fits one page. Paging by position would skip documents
+        that change meanwhile, and so would carrying on from the last hit's date: the index does the
+        sorting, but the date in a hit is the database's, which may be later.
+        """
+        start, end = _whole_ticks(start), _whole_ticks(end)
+        until = end
+        while start <= end:
+            ranged = f"({query}) AND {date_range(field, start, until)}"
+            hits, more = await self.page(ranged, sort=field)
+            if more and until > start:
+                until = _earlier_end(hits, field, start, until)
+                continue
+            while more:  # One millisecond holds more than a page, as after a bulk import.
+                if len(hits) >= RESULT_WINDOW:
+                    raise Refused(
+                        f"over {RESULT_WINDOW:,} documents share the date {start}; walk them by folder"
+                    )
+                further, more = await self.page(ranged, skip=len(hits), sort=field)
+                hits += further
+                more = more and bool(further)
+            yield hits, until
+            start, until = until + _TICK, end
+
+    async def _ask(self, query: str, limit: int, skip: int = 0, **extras: Any) -> dict[str, Any]:
+        body = {
+            "query": {"query": query, "language": "afts"},
+            "paging": {"maxItems": limit, "skipCount": skip},
+            "limits": {"permissionEvaluationCount": 2 * RESULT_WINDOW, "permissionEvaluationTime": 60_000},
+        }
+        return (await self._post(body | extras))["list"]
+
+
+def _whole_ticks(moment: datetime) -> datetime:
+    return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+
+
+def _earlier_end(hits: list[Node], field: DateField, start: datetime, until: datetime) -> datetime:
+    """A guess at the end of a range that fits one page."""
+    dates = [hit.created_at if field == "cm:created" else hit.modified_at for hit in hits]
+    inside = sorted(date for date in dates if start <= date <= until)
+    if len(inside) < PAGE // 2:
+        return _whole_ticks(start + (until - start) / 2)
+    return max(start, inside[len(inside) * 9 // 10] - _TICK)

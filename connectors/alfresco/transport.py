@@ -1,0 +1,107 @@
+"""One HTTP exchange with Alfresco: logged in, retried when the fault may pass, and mapped to our errors."""
+
+import ssl
+from collections.abc import Awaitable, Callable
+from http.cookiejar import DefaultCookiePolicy
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx
+from tenacity import AsyncRetrying, RetryCallState, stop_after_attempt, wait_random_exponential
+
+from .errors import Refused, TryLater, error_for
+from .logins import Login
+
+T = TypeVar("T")
+
+LONGEST_WAIT = 30
+"""Seconds. A longer Retry-After goes to the caller, who can put the work aside."""
+
+_jitter = wait_random_exponential(multiplier=0.2, max=5)
+
+
+class Transport:
+    def __init__(
+        self, url: str, *, ca_file: Path | None, timeout: float, attempts: int, on_retry: Callable[[], None]
+    ) -> None:
+        self._root = url.rstrip("/").removesuffix("/alfresco") + "/alfresco/api"
+        self._attempts = attempts
+        self._on_retry = on_retry
+        self._http = httpx.AsyncClient(
+            verify=ssl.create_default_context(cafile=ca_file),
+            timeout=httpx.Timeout(timeout, connect=5),
+            # Compression would hide the length that a download is checked against.
+            headers={"User-Agent": "pigeonhole", "Accept-Encoding": "identity"},
+        )
+        # People share this client, so a session cookie from one must never travel with another's call.
+        self._http.cookies.jar.set_policy(DefaultCookiePolicy(allowed_domains=[]))
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def exchange(
+        self,
+        login: Login | None,
+        method: str,
+        path: str,
+        read: Callable[[httpx.Response], Awaitable[T]],
+        *,
+        repeatable: bool = True,
+        **request: Any,
+    ) -> T:
+        """Send a request and `read` the reply. A fault while reading repeats both."""
+        retrying = AsyncRetrying(
+            retry=_may_pass,
+            wait=lambda state: _jitter(state) + _retry_after(state),
+            stop=stop_after_attempt(self._attempts if repeatable else 1),
+            before_sleep=lambda _: self._on_retry(),
+            reraise=True,
+        )
+        return await retrying(self._attempt, login, method, path, read, request)
+
+    async def _attempt(
+        self,
+        login: Login | None,
+        method: str,
+        path: str,
+        read: Callable[[httpx.Response], Awaitable[T]],
+        request: dict[str, Any],
+        may_renew: bool = True,
+    ) -> T:
+        try:
+            header = await login.header(self._http) if login else ""
+            headers = {"Authorization": header} if header else {}
+            async with self._http.stream(method, self._root + path, headers=headers, **request) as response:
+                if response.is_success:
+                    return await read(response)
+                await response.aread()
+        except httpx.InvalidURL as cause:
+            raise Refused(f"not a valid request: {cause}") from cause
+        except httpx.RequestError as cause:
+            raise TryLater(f"no answer from {cause.request.url.host}: {cause!r}") from cause
+        if response.status_code == 401 and may_renew and login and login.renew(header):
+            return await self._attempt(login, method, path, read, request, may_renew=False)
+        raise error_for(response)
+
+
+async def read_json(response: httpx.Response) -> Any:
+    if not await response.aread():
+        return None
+    try:
+        return response.json()
+    except ValueError as cause:
+        raise TryLater("the answer is not JSON, so it did not come from Alfresco's REST API") from cause
+
+
+def _passing_fault(state: RetryCallState) -> TryLater | None:
+    error = state.outcome.exception() if state.outcome else None
+    return error if isinstance(error, TryLater) else None
+
+
+def _retry_after(state: RetryCallState) -> float:
+    fault = _passing_fault(state)
+    return fault.retry_after if fault else 0
+
+
+def _may_pass(state: RetryCallState) -> bool:
+    return _passing_fault(state) is not None and _retry_after(state) <= LONGEST_WAIT
