@@ -1,0 +1,27 @@
+"""Bytes to text and page pictures. Decoders load only in the reading processes, so this import is cheap."""
+
+from .cpus import available_cpus
+from .document import Document, Source
+from .errors import OcrUnavailable, ReaderClosed, Reason, Unreadable
+from .normalise import normalise
+from .options import Engine, Limits, ReadingOptions, parse_languages
+from .reader import Reader
+from .reading import Line, Step
+
+__all__ = [
+    "Document",
+    "Engine",
+    "Limits",
+    "Line",
+    "OcrUnavailable",
+    "Reader",
+    "ReaderClosed",
+    "ReadingOptions",
+    "Reason",
+    "Source",
+    "Step",
+    "Unreadable",
+    "available_cpus",
+    "normalise",
+    "parse_languages",
+]

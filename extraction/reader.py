@@ -1,0 +1,43 @@
+"""The way in: open documents on a shared pool of reading processes."""
+
+from typing import Self
+
+from .cpus import available_cpus
+from .document import Document, Source
+from .languages import check_installation
+from .options import ReadingOptions
+from .pool import Pool
+
+
+class Reader:
+    """Blocking, and safe to share between threads. Processes start when they are first needed."""
+
+    def __init__(self, options: ReadingOptions | None = None, processes: int | None = None) -> None:
+        if processes is not None and processes < 1:
+            raise ValueError("A reader needs at least one process.")
+        self.options = options or ReadingOptions()
+        self.processes = processes or available_cpus()
+        self._pool = Pool(self.options, self.processes)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def check(self) -> None:
+        """Raise `OcrUnavailable` if the engine or a language is missing."""
+        check_installation(self.options)
+
+    def open(
+        self, source: Source, cached: bytes | None = None, picture_source: bytes | None = None
+    ) -> Document:
+        """Read nothing yet. A callable source is called once, and only if `cached` lacks a step.
+
+        `picture_source` is a picture or PDF that stands for page one of a format with no look of its own.
+        """
+        return Document(self._pool, source, cached, picture_source)
+
+    def close(self) -> None:
+        """End the processes. Steps under way, and later ones, raise `ReaderClosed`."""
+        self._pool.close()
