@@ -1,0 +1,81 @@
+"""What `DocumentClassifier` needs of whatever does its learning."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..extraction import Document, Step
+from .model_file import State
+
+Progress = Callable[[str, int, int], None]
+"""Called with (stage, done, total). It may raise to cancel."""
+
+
+class Observation(NamedTuple):
+    """All that training keeps of a document."""
+
+    text: str
+    look: bytes = b""
+    """A digest of the page picture, if the model can learn from it."""
+    evidence: Any = None
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Observations ready to learn from. Those in one group are duplicates; labels count from 0."""
+
+    observations: list[Observation]
+    labels: np.ndarray
+    groups: np.ndarray
+    teaches_text: np.ndarray
+    types: int
+
+
+@dataclass(frozen=True)
+class Training:
+    """Held-out probabilities for the examples at `rows`, and what the report should say."""
+
+    rows: np.ndarray
+    probabilities: np.ndarray
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class Opinion(NamedTuple):
+    probabilities: np.ndarray
+    step: Step
+    unfamiliarity: float
+    """From 0 to 1; above one half the document is taken to be of no learned type."""
+
+
+class Explanation(NamedTuple):
+    """A document's words that speak most for a type, and how much of the case rests on its picture."""
+
+    words: list[tuple[str, float]]
+    picture_share: float
+
+
+class Model(ABC):
+    """After `fit` or `restore`, every method may be called from several threads at once."""
+
+    warnings: list[str]
+
+    @abstractmethod
+    def observe(self, document: Document) -> Observation: ...
+
+    @abstractmethod
+    def fit(self, examples: Examples, progress: Progress) -> Training: ...
+
+    @abstractmethod
+    def judge(self, document: Document) -> Opinion: ...
+
+    @abstractmethod
+    def explain(self, document: Document, label: int) -> Explanation: ...
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    @abstractmethod
+    def restore(self, state: State) -> None: ...

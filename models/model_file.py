@@ -1,0 +1,85 @@
+"""The model file: a zip of one JSON manifest and the arrays and byte strings that it points to.
+
+Nothing in it is pickled, so loading runs no code from the file.
+"""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+
+from .errors import ModelFileError
+
+FORMAT = 1
+MANIFEST = "pigeonhole.json"
+PART = "$part"
+
+State = dict[str, Any]
+"""Nested dicts and lists of JSON values, numpy arrays and bytes."""
+
+
+def pack(state: State) -> bytes:
+    """The same state always gives the same bytes."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+
+        def store(value: object) -> object:
+            if isinstance(value, np.generic):
+                return value.item()
+            if not isinstance(value, np.ndarray | bytes):
+                raise TypeError(f"a model file cannot hold a {type(value).__name__}")
+            name = f"{len(archive.filelist)}.{'bin' if isinstance(value, bytes) else 'npy'}"
+            with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as part:
+                if isinstance(value, bytes):
+                    part.write(value)
+                else:
+                    np.save(part, value, allow_pickle=False)
+            return {PART: name}
+
+        manifest = json.dumps({"format": FORMAT, "state": state}, default=store)
+        archive.writestr(zipfile.ZipInfo(MANIFEST), manifest)
+    return buffer.getvalue()
+
+
+def unpack(source: bytes | str | Path) -> State:
+    """Read what `pack` wrote, from its bytes or from a file."""
+    name = "The model" if isinstance(source, bytes) else str(source)
+    try:
+        with zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source) as archive:
+            # We never compress, so no part can grow beyond the size of the file.
+            if any(part.compress_type != zipfile.ZIP_STORED for part in archive.filelist):
+                raise zipfile.BadZipFile
+            manifest = archive.read(MANIFEST)
+            if (found := json.loads(manifest)["format"]) > FORMAT:
+                raise ModelFileError(
+                    f"{name} has format {found}, and this Pigeonhole reads up to {FORMAT}: upgrade Pigeonhole"
+                )
+
+            def fetch(entry: dict[str, Any]) -> object:
+                if entry.keys() != {PART}:
+                    return entry
+                with archive.open(entry[PART]) as part:
+                    return np.load(part, allow_pickle=False) if entry[PART].endswith(".npy") else part.read()
+
+            return json.loads(manifest, object_hook=fetch)["state"]
+    except ModelFileError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise ModelFileError(f"{name} cannot be opened: {error.strerror}") from error
+    except (zipfile.BadZipFile, OSError, EOFError, KeyError, ValueError, TypeError, RuntimeError) as error:
+        raise ModelFileError(f"{name} is not a Pigeonhole model, or is cut short or damaged") from error
+
+
+def write_atomically(path: str | Path, content: bytes) -> None:
+    """A reader of `path` sees the old content or the new, never a part."""
+    path = Path(path)
+    draft = path.with_name(f".{path.name}.{uuid4().hex}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

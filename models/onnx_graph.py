@@ -1,0 +1,56 @@
+"""Write and run ONNX graphs, so that published weights work without PyTorch."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+
+class Graph:
+    """Collects operations. Arrays among their inputs become constants."""
+
+    def __init__(self) -> None:
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+
+    def add(self, operation: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        """Append an operation and return the name of its result."""
+        from onnx import helper
+
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        result = f"value{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operation, names, [result], **attributes))
+        return result
+
+    def serialise(self, inputs: dict[str, list[int | str]], outputs: list[str]) -> bytes:
+        """`inputs` gives the shape of each float input."""
+        from onnx import TensorProto, helper
+
+        graph = helper.make_graph(
+            self._nodes,
+            "pigeonhole",
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in inputs.items()],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+            self._constants,
+        )
+        versions = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+        return helper.make_model(graph, opset_imports=versions, ir_version=9).SerializeToString()
+
+    def _constant(self, value: np.ndarray) -> str:
+        from onnx import numpy_helper
+
+        name = f"constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(value, name))
+        return name
+
+
+def open_session(graph: bytes) -> "InferenceSession":
+    """A session that computes in the calling thread; callers run documents side by side."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -1,0 +1,137 @@
+"""Recipes: a learner that gives raw scores, and the model that cross-validates and calibrates it."""
+
+import hashlib
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..extraction import Document, Step
+from .calibration import Blend
+from .errors import TrainingError
+from .examples import split_folds
+from .model import Examples, Explanation, Model, Observation, Opinion, Progress, Training
+from .model_file import State
+
+WORDS_TRIED = 60
+WORDS_SHOWN = 12
+
+
+class Recipe(ABC):
+    """A fresh instance is made for every fold."""
+
+    defaults: ClassVar[dict[str, Any]] = {}
+    reads: ClassVar[str] = "text"
+    """Either "text" or "picture"."""
+    folds: ClassVar[int] = 5
+    """How many of the five folds to run for calibration and the report."""
+
+    def __init__(
+        self, options: dict[str, Any] | None = None, seed: int = 0, pretrained: str | Path | None = None
+    ) -> None:
+        self.options = self.defaults | (options or {})
+        self.seed = seed
+        self.pretrained = pretrained
+
+    def prepare(self, item: Any) -> Any:
+        """Work that depends on one document alone, and so is done once for all folds."""
+        return item
+
+    @abstractmethod
+    def fit(self, inputs: list[Any], labels: np.ndarray, n_types: int) -> None:
+        """Learn from prepared inputs. A type may be absent."""
+
+    @abstractmethod
+    def scores(self, inputs: list[Any]) -> np.ndarray:
+        """Logits, margins or log-probabilities of the shape (inputs, types)."""
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    @abstractmethod
+    def restore(self, state: State) -> None: ...
+
+
+class RecipeModel(Model):
+    """Serves any `Recipe`. It reads the first pages in full and never stops early."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.warnings = []
+
+    def observe(self, document: Document) -> Observation:
+        if self.recipe.reads == "text":
+            text = document.text(Step.MORE_PAGES)
+            return Observation(text, evidence=self.recipe.prepare(text))
+        picture = document.picture()
+        look = hashlib.sha256(picture.tobytes()).digest() if picture else b""
+        return Observation("", look, self.recipe.prepare(picture))
+
+    def fit(self, examples: Examples, progress: Progress) -> Training:
+        recipe, labels = self.recipe, examples.labels
+        inputs = [observation.evidence for observation in examples.observations]
+        splits = split_folds(labels, examples.groups, 5, recipe.seed)[: recipe.folds]
+        scores, tested = [], []
+        for done, (train, test) in enumerate(splits):
+            progress("Training", done, len(splits) + 1)
+            if len(np.unique(labels[train])) > 1:
+                fold = type(recipe)(recipe.options, recipe.seed, recipe.pretrained)
+                fold.fit([inputs[i] for i in train], labels[train], examples.types)
+                scores.append(_centred(fold.scores([inputs[i] for i in test])))
+                tested.append(test)
+        if not tested:
+            raise TrainingError("There are too few different examples to cross-validate this recipe")
+        recipe.fit(inputs, labels, examples.types)
+        progress("Training", len(splits) + 1, len(splits) + 1)
+
+        rows, held_out = np.concatenate(tested), np.concatenate(scores)
+        self._blend = Blend.fit(held_out, labels[rows])
+        probabilities = self._blend.probabilities(held_out)
+        self._least_confidence = min(0.5, float(np.quantile(probabilities.max(axis=1), 0.02)))
+        return Training(rows, probabilities, {"options": recipe.options})
+
+    def judge(self, document: Document) -> Opinion:
+        observation = self.observe(document)
+        probabilities = self._probabilities([observation.evidence])[0]
+        floor = self._least_confidence
+        blank = not (observation.text or observation.look)
+        step = Step.MORE_PAGES if document.needs_ocr else Step.TEXT_LAYER
+        return Opinion(
+            probabilities,
+            step if self.recipe.reads == "text" else Step.PICTURE,
+            1.0 if blank else floor / (floor + float(probabilities.max())),
+        )
+
+    def explain(self, document: Document, label: int) -> Explanation:
+        """A word weighs as much as the type's log-odds fall without it."""
+        if self.recipe.reads != "text":
+            return Explanation([], 1.0)
+        text = document.text(Step.MORE_PAGES)[:5_000]
+        words = [word for word, _ in Counter(re.findall(r"[^\W\d_]{3,}", text)).most_common(WORDS_TRIED)]
+        variants = [text, *(re.sub(rf"\b{word}\b", "", text) for word in words)]
+        chances = self._probabilities([*map(self.recipe.prepare, variants)])[:, label].clip(1e-12, 1 - 1e-12)
+        odds = np.log(chances / (1 - chances))
+        weighed = sorted(zip(words, (odds[0] - odds[1:]).tolist(), strict=True), key=lambda pair: -pair[1])
+        return Explanation([pair for pair in weighed[:WORDS_SHOWN] if pair[1] > 0], 0.0)
+
+    def state(self) -> State:
+        return {"recipe": self.recipe.state(), "blend": asdict(self._blend), "floor": self._least_confidence}
+
+    def restore(self, state: State) -> None:
+        self.recipe.restore(state["recipe"])
+        self._blend = Blend(**state["blend"])
+        self._least_confidence = state["floor"]
+
+    def _probabilities(self, inputs: list[Any]) -> np.ndarray:
+        return self._blend.probabilities(_centred(self.recipe.scores(inputs)))
+
+
+def _centred(scores: np.ndarray) -> np.ndarray:
+    """As the scores of one member, with the impossible (minus infinity) made merely very unlikely."""
+    scores = np.asarray(scores, dtype=float)
+    scores = np.maximum(scores, scores.max(axis=1, keepdims=True) - 50)
+    return (scores - scores.mean(axis=1, keepdims=True))[:, None, :]
