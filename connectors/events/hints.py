@@ -1,0 +1,129 @@
+"""Reduce an Alfresco event to the little we need: which node to look at, and why."""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from .errors import MalformedEvent
+
+CREATED = "org.alfresco.event.node.Created"
+UPDATED = "org.alfresco.event.node.Updated"
+DELETED = "org.alfresco.event.node.Deleted"
+PERMISSIONS = "org.alfresco.event.permission.Updated"
+
+# Alfresco stores ids in 36 characters. An id that the ledger refused would block the events behind it.
+NODE_ID = re.compile(r"\w[\w.:-]{0,35}", re.ASCII)
+RENDITION_TYPES = ("cm:thumbnail", "cm:failedThumbnail")
+METADATA_KEYS = {"@type", "id", "modifiedAt", "modifiedByUser", "properties", "aspectNames"}
+OUR_TIMESTAMPS = {"pgh:classifiedAt", "pgh:reviewedAt"}
+RENDITION_MARKS = {"cm:lastThumbnailModification", "cm:thumbnailModification", "rn:renditioned"}
+
+
+@dataclass(frozen=True, slots=True)
+class Hint:
+    """A reason to look at a node, or for a folder at the nodes below it. `at` is the commit time in UTC."""
+
+    node_id: str
+    new_content: bool
+    at: datetime | None
+    moved: bool = False
+    is_folder: bool = False
+    deleted: bool = False
+
+
+def parse_event(body: bytes) -> Hint | None:
+    """The hint in an event, or None if it is of no concern. Errors never quote the body."""
+    event = _load(body)
+    kind = event["type"]
+    if kind not in (CREATED, UPDATED, DELETED, PERMISSIONS):
+        return None
+    node_id = _node_id(event)
+    node, before = event["data"]["resource"], _member(event["data"], "resourceBefore", dict)
+    at, moved, deleted = _time(event), "primaryHierarchy" in before, kind == DELETED
+
+    if node.get("isFolder") is True:
+        moved = moved or "name" in before  # Either changes the path of everything below.
+        if moved or kind in (DELETED, PERMISSIONS) or "aspectNames" in before:
+            return Hint(node_id, False, at, moved, is_folder=True, deleted=deleted)
+        return None
+    if (
+        node.get("isFile") is False
+        or node.get("nodeType") in RENDITION_TYPES
+        or "cm:workingcopy" in _aspects(node)
+        or (kind == UPDATED and _is_echo(node, before))
+    ):
+        return None
+    # The key decides: its value is {} when the file was empty before.
+    return Hint(node_id, kind == CREATED or "content" in before, at, moved, deleted=deleted)
+
+
+def event_key(body: bytes) -> bytes | None:
+    """The id of the node that an event is about, if it is about one."""
+    try:
+        return _node_id(_load(body)).encode()
+    except MalformedEvent:
+        return None
+
+
+def without_properties(body: bytes) -> bytes:
+    """The event with the bulk of it left out, giving the same hint unless it was an echo."""
+    event = _load(body)
+    data = _member(event, "data", dict)
+    for state in ("resource", "resourceBefore"):
+        for key in ("properties", "localizedProperties"):
+            _member(data, state, dict).pop(key, None)
+    return json.dumps(event).encode()
+
+
+def _is_echo(node: dict[str, Any], before: dict[str, Any]) -> bool:
+    """Whether the update is our own write, or Alfresco's note that it made a thumbnail.
+
+    A change of tags never counts: events name tags by id, and a tag can make a document confidential.
+    """
+    changed = set(_member(before, "properties", dict))
+    if not changed or not before.keys() <= METADATA_KEYS:
+        return False
+    if "aspectNames" in before:
+        changed |= _aspects(before) ^ _aspects(node)
+    ours = bool(changed & OUR_TIMESTAMPS) and all(name.startswith("pgh:") for name in changed)
+    return ours or changed <= RENDITION_MARKS
+
+
+def _load(body: bytes) -> dict[str, Any]:
+    try:
+        event = json.loads(body)
+    except (ValueError, RecursionError):
+        raise MalformedEvent("the message is not JSON") from None
+    if not isinstance(event, dict) or not isinstance(event.get("type"), str):
+        raise MalformedEvent("the message has no event type")
+    return event
+
+
+def _member(parent: dict[str, Any], key: str, kind: type) -> Any:
+    value = parent.get(key)
+    if value is None:
+        return kind()
+    if not isinstance(value, kind):
+        raise MalformedEvent(f"the event's {key} is not a {kind.__name__}")
+    return value
+
+
+def _node_id(event: dict[str, Any]) -> str:
+    node_id = _member(_member(_member(event, "data", dict), "resource", dict), "id", str)
+    if not NODE_ID.fullmatch(node_id):
+        raise MalformedEvent("the event has no valid node id")
+    return node_id
+
+
+def _aspects(node: dict[str, Any]) -> set[str]:
+    return {name for name in _member(node, "aspectNames", list) if isinstance(name, str)}
+
+
+def _time(event: dict[str, Any]) -> datetime | None:
+    try:
+        at = datetime.fromisoformat(event["time"])
+        return at.astimezone(UTC) if at.tzinfo else None
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
