@@ -61,6 +61,7 @@ def upgrade() -> None:
         sa.Column("mime_type", sa.Text(), nullable=True),
         sa.Column("label", sa.Text(), nullable=True),
         sa.Column("looked_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("is_example", sa.Boolean(), nullable=False),
         sa.Column("swept_modified_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("content_hash", sa.Text(), nullable=True),
         sa.Column("hashed_modified_at", sa.DateTime(timezone=True), nullable=True),
@@ -90,6 +91,14 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("due_at IS NOT NULL"),
         postgresql_where=sa.text("due_at IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_documents_example",
+        "documents",
+        ["node_id"],
+        unique=False,
+        sqlite_where=sa.text("is_example"),
+        postgresql_where=sa.text("is_example"),
     )
     op.create_index("ix_documents_outcome", "documents", ["reason", "status"], unique=False)
     op.create_index(
