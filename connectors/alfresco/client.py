@@ -4,7 +4,7 @@ import asyncio
 import copy
 import hashlib
 import re
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -122,7 +122,7 @@ class Alfresco:
         async for entry in self._entries(f"{_node(folder_id)}/children"):
             yield Node.parse(entry)
 
-    async def versions(self, node_id: str) -> AsyncIterator[Version]:
+    async def versions(self, node_id: str) -> AsyncGenerator[Version]:
         """Newest first."""
         async for entry in self._entries(f"{_node(node_id)}/versions"):
             size = entry.get("content", {}).get("sizeInBytes", 0)

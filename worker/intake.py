@@ -1,0 +1,71 @@
+"""Turns brokers' events into hints in the ledger. The source acknowledges them only afterwards."""
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+
+from sqlalchemy import Connection, or_, select
+
+from ..connectors.events import EventSource, Hint, open_source
+from . import metrics
+from .errors import Problem
+from .ledger import Ledger, queue
+from .ledger.tables import documents
+from .outcomes import Priority
+from .settings import Settings
+
+_row = documents.c
+
+
+def event_source(settings: Settings) -> EventSource | None:
+    if not settings.events_url:
+        return None
+    try:
+        return open_source(
+            settings.events_url.get_secret_value(),
+            user=settings.events_user,
+            password=settings.events_password.get_secret_value() if settings.events_password else None,
+            ca_file=settings.events_ca_file,
+            name=settings.events_name,
+        )
+    except ValueError as error:
+        raise Problem(f"PIGEONHOLE_EVENTS_URL is not valid: {error}") from None
+
+
+async def consume(
+    source: EventSource, ledger: Ledger, first_start: datetime, wake: Callable[[], None]
+) -> None:
+    async def record(hints: list[Hint]) -> None:
+        await record_hints(ledger, hints, first_start)
+        wake()
+
+    def count(kind: str) -> None:
+        metrics.EVENTS.labels(kind).inc()
+        metrics.LAST_EVENT.set_to_current_time()
+
+    await source.run(record, count)
+
+
+async def record_hints(ledger: Ledger, hints: Sequence[Hint], first_start: datetime) -> None:
+    await ledger.write(_record_files, [hint for hint in hints if not hint.is_folder], first_start)
+    # Each file in a deleted folder has an event of its own.
+    if folders := {hint.node_id for hint in hints if hint.is_folder and not hint.deleted}:
+        # The scan takes no write lock, and the writes are short.
+        below = await ledger.read(_known_below, folders)
+        for start in range(0, len(below), 1000):
+            await ledger.write(
+                queue.look_again, _row.node_id.in_(below[start : start + 1000]), Priority.RECHECK
+            )
+
+
+def _record_files(connection: Connection, hints: Sequence[Hint], first_start: datetime) -> None:
+    # A topic may hold events from long before the first start.
+    new = [hint for hint in hints if hint.new_content and (hint.at is None or hint.at >= first_start)]
+    queue.add(connection, (hint.node_id for hint in new if not hint.replaced))
+    queue.add(connection, (hint.node_id for hint in new if hint.replaced), may_write=True)
+    if others := {hint.node_id for hint in hints} - {hint.node_id for hint in new}:
+        queue.look_again(connection, _row.node_id.in_(others))
+
+
+def _known_below(connection: Connection, folder_ids: set[str]) -> Sequence[str]:
+    below = or_(*(_row.ancestor_ids.contains(folder_id, autoescape=True) for folder_id in folder_ids))
+    return connection.scalars(select(_row.node_id).where(below)).all()

@@ -1,0 +1,176 @@
+"""Connections, transactions and the schema's version, on SQLite and PostgreSQL."""
+
+import asyncio
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+
+from sqlalchemy import Connection, Engine, Insert, Table, create_engine, event, exc, make_url, text
+from sqlalchemy.dialects import postgresql, sqlite
+
+from ..errors import Problem
+from ..settings import Settings
+
+if TYPE_CHECKING:
+    import psycopg
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Query = Callable[Concatenate[Connection, P], T]
+
+_CONNECTIONS = 4
+_MIGRATION_LOCK = 0x706768
+
+
+class LedgerUnavailable(Problem):
+    """The database is down or busy."""
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def insert_into(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that can take an ON CONFLICT clause."""
+    return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
+
+
+def upsert(connection: Connection, table: Table) -> Insert:
+    """An INSERT of whole rows that replaces any with the same primary key."""
+    return _upsert(connection.dialect.name, table)
+
+
+@cache
+def _upsert(dialect: str, table: Table) -> Insert:
+    insert = (sqlite if dialect == "sqlite" else postgresql).insert(table)
+    values = {column.name: column for column in insert.excluded if not table.c[column.name].primary_key}
+    return insert.on_conflict_do_update(index_elements=table.primary_key.columns, set_=values)
+
+
+class Ledger:
+    def __init__(self, url: str) -> None:
+        self.engine = _engine(url)
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+        self._readers = ThreadPoolExecutor(_CONNECTIONS, "ledger-read")
+        # SQLite takes one writer, and writers that compete for it sleep instead of queueing.
+        self._writers = ThreadPoolExecutor(1 if self.is_sqlite else _CONNECTIONS, "ledger-write")
+
+    def close(self) -> None:
+        self._readers.shutdown()
+        self._writers.shutdown()
+        self.engine.dispose()
+
+    async def read(self, query: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        work = partial(self._run, False, query, *args, **kwargs)
+        return await asyncio.get_running_loop().run_in_executor(self._readers, work)
+
+    async def write(self, query: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run `query` in one transaction, which is durable when this returns."""
+        work = partial(self._run, True, query, *args, **kwargs)
+        return await asyncio.get_running_loop().run_in_executor(self._writers, work)
+
+    def read_blocking(self, query: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._run(False, query, *args, **kwargs)
+
+    def write_blocking(self, query: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._run(True, query, *args, **kwargs)
+
+    def prepare(self, *, migrate: bool = True) -> None:
+        """Bring the schema up to date, or with `migrate` off, check that it is."""
+        self.write_blocking(_prepare, migrate)
+
+    def _run(self, writes: bool, query: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            with self.engine.begin() as connection:
+                if writes and self.is_sqlite:
+                    # Taken later, the write lock would fail at once if another process held it.
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                return query(connection, *args, **kwargs)
+        except exc.DBAPIError as error:
+            passing = isinstance(error, exc.OperationalError | exc.InterfaceError)
+            if passing or error.connection_invalidated or type(error.orig) is sqlite3.DatabaseError:
+                cause = " ".join(str(error.orig).split())
+                raise LedgerUnavailable(
+                    f"cannot use the ledger ({cause}); check the database and PIGEONHOLE_DATABASE_URL"
+                ) from error
+            raise
+
+
+@contextmanager
+def open_ledger(settings: Settings) -> Iterator[Ledger]:
+    with closing(Ledger(settings.database_url.get_secret_value())) as ledger:
+        ledger.prepare(migrate=settings.migrate)
+        yield ledger
+
+
+def _engine(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (exc.ArgumentError, ValueError):
+        url = None
+    # Parameters hold document text, which must stay out of error messages.
+    options = {"hide_parameters": True, "pool_size": 2 * _CONNECTIONS, "max_overflow": _CONNECTIONS}
+    if url and url.get_backend_name() in ("postgresql", "postgres"):
+        arguments = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5}
+        engine = create_engine(url.set(drivername="postgresql+psycopg"), connect_args=arguments, **options)
+        event.listen(engine, "connect", _configure_postgresql)
+        return engine
+    if url and url.get_backend_name() == "sqlite" and url.database and url.database != ":memory:":
+        _create_private(Path(url.database))
+        arguments = {"timeout": 30, "isolation_level": None}
+        engine = create_engine(url.set(drivername="sqlite"), connect_args=arguments, **options)
+        event.listen(engine, "connect", _configure_sqlite)
+        return engine
+    raise Problem("PIGEONHOLE_DATABASE_URL must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME")
+
+
+def _create_private(path: Path) -> None:
+    """The ledger holds document text, so only its owner may read it."""
+    try:
+        # Closing a descriptor of an open database would drop this process's locks on it.
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
+    except OSError as error:
+        raise Problem(
+            f"cannot create the ledger {path} ({error.strerror}); set PIGEONHOLE_DATABASE_URL"
+        ) from error
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    # `secure_delete` overwrites what is purged, instead of leaving it in free pages.
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=33554432"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _configure_postgresql(connection: "psycopg.Connection", _: object) -> None:
+    # A replica that freezes inside a transaction must not keep its row locks.
+    connection.execute("SET idle_in_transaction_session_timeout = '30s'")
+    connection.commit()
+
+
+def _prepare(connection: Connection, migrate: bool) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.migration import MigrationContext
+    from alembic.script import ScriptDirectory
+
+    if connection.dialect.name == "postgresql":
+        connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    known = [script.revision for script in ScriptDirectory.from_config(config).walk_revisions()]
+    present = MigrationContext.configure(connection).get_current_revision()
+    if present == known[0]:
+        return
+    if present and present not in known:
+        raise Problem("the ledger was written by a newer Pigeonhole; upgrade this one, or restore a backup")
+    if not migrate:
+        raise Problem("the ledger's schema is not up to date; run `pigeonhole migrate`")
+    command.upgrade(config, "head")

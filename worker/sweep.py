@@ -1,0 +1,90 @@
+"""Finds changed documents by search. It needs no broker, and makes up for events that were lost."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from datetime import datetime, timedelta
+
+import structlog
+from sqlalchemy import Connection
+
+from ..connectors.alfresco import AlfrescoError
+from ..connectors.alfresco.search import date_range
+from . import metrics
+from .ledger import LedgerUnavailable, now, queue, state
+from .services import Services
+
+log = structlog.get_logger()
+
+DOCUMENTS = 'TYPE:"cm:content" AND NOT TYPE:"cm:thumbnail" AND NOT TYPE:"cm:failedThumbnail"'
+_QUICK_OVERLAP = timedelta(seconds=5)
+_CLOCK_SKEW = timedelta(hours=1)
+_REST = 9
+"""A sweep is followed by this many times its own length of rest, so that it stays a tenth of the load."""
+
+
+class Sweep:
+    def __init__(self, services: Services, first_start: datetime, wake: Callable[[], None]) -> None:
+        self._services = services
+        self._first_start = first_start
+        self._wake = wake
+        self._unconfirmed: datetime | None = None
+
+    async def run(self, events_flow: Callable[[], bool]) -> None:
+        settings = self._services.settings
+        full_sweep_at = 0.0
+        while True:
+            started = time.monotonic()
+            is_full = started >= full_sweep_at
+            if is_full or not events_flow():
+                try:
+                    await self.once(
+                        timedelta(seconds=settings.sweep_overlap_seconds) if is_full else _QUICK_OVERLAP
+                    )
+                except (AlfrescoError, LedgerUnavailable) as error:
+                    log.warning("sweep failed", cause=str(error))
+                else:
+                    if is_full:
+                        rest = _REST * (time.monotonic() - started)
+                        full_sweep_at = time.monotonic() + max(settings.full_sweep_seconds, rest)
+            await asyncio.sleep(min(settings.sweep_seconds, settings.full_sweep_seconds))
+
+    async def once(self, overlap: timedelta) -> None:
+        ledger, search = self._services.ledger, self._services.alfresco.search
+        watermark = await ledger.read(self._watermark)
+        began, newest = now(), watermark
+        confirmed = await self._confirm()
+        start = max(self._first_start, watermark - overlap)
+        async for hits, _ in search.walk(DOCUMENTS, "cm:modified", start, began + _CLOCK_SKEW):
+            modified = {hit.id: hit.modified_at for hit in hits}
+            newest = max([newest, *(moment for moment in modified.values() if moment <= began)])
+            if modified and (unseen := await ledger.read(queue.unseen, modified)):
+                await ledger.write(queue.add_swept, unseen)
+                metrics.SWEPT.inc(len(unseen))
+                self._wake()
+        if confirmed:
+            await ledger.write(self._advance, confirmed)
+        if newest > max(watermark, confirmed or watermark) and (confirmed or not self._unconfirmed):
+            self._unconfirmed = newest
+        elif confirmed:
+            self._unconfirmed = None
+        metrics.LAST_SWEEP.set_to_current_time()
+
+    async def _confirm(self) -> datetime | None:
+        """The next watermark, once the index has reached it.
+
+        The dates in hits come from the database. Trusting them would carry the watermark past
+        whatever a stalled index has yet to take in.
+        """
+        if not self._unconfirmed:
+            return None
+        query = f"{DOCUMENTS} AND {date_range('cm:modified', self._unconfirmed, now())}"
+        hits, _ = await self._services.alfresco.search.page(query, limit=1)
+        return self._unconfirmed if hits else None
+
+    def _watermark(self, connection: Connection) -> datetime:
+        stored = state.get(connection, state.WATERMARK)
+        return datetime.fromisoformat(stored) if stored else self._first_start
+
+    def _advance(self, connection: Connection, moment: datetime) -> None:
+        state.put(connection, state.WATERMARK, max(moment, self._watermark(connection)).isoformat())

@@ -1,0 +1,111 @@
+"""The running worker: its background tasks, its health, and the order in which it stops."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from datetime import datetime
+
+import structlog
+
+from ..connectors.alfresco import AlfrescoError, content_model
+from . import metrics
+from .errors import Problem
+from .fields import Fields
+from .housekeeping import keep_house
+from .intake import consume, event_source
+from .learning.trainer import Trainer
+from .ledger import LedgerUnavailable, queue, state
+from .outcomes import Reason
+from .pipeline import Dispatcher
+from .review import Review
+from .services import Services, open_services
+from .settings import Settings
+from .status import update_gauges
+from .sweep import Sweep
+
+log = structlog.get_logger()
+
+
+class Worker:
+    def __init__(self, services: Services, first_start: datetime) -> None:
+        self.services = services
+        self.first_start = first_start
+        self.source = event_source(services.settings)
+        self.fields = Fields(services)
+        self.dispatcher = Dispatcher(services, self.fields)
+        self.review = Review(services, self.fields, self.dispatcher)
+        self.trainer = Trainer(services)
+        self.is_running = False
+
+    @property
+    def illness(self) -> str | None:
+        """Why this replica needs a restart. An outage elsewhere is no reason."""
+        return "the event source has stopped consuming" if self.source and self.source.stalled else None
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """Work until `stop` is set. If a background task dies, so does the worker."""
+        settings, ledger, source = self.services.settings, self.services.ledger, self.source
+        sweep = Sweep(self.services, self.first_start, self.dispatcher.wake)
+        async with asyncio.TaskGroup() as group:
+            leases = group.create_task(_every(settings.lease_seconds / 4, self.dispatcher.renew_leases))
+            work = [
+                self.dispatcher.run(),
+                sweep.run(lambda: source is not None and source.state != "connecting"),
+                _every(1, self._follow_ledger),
+                _every(5, self._update_gauges),
+                _every(60, lambda: keep_house(settings, ledger)),
+            ]
+            if source:
+                work.append(consume(source, ledger, self.first_start, self.dispatcher.wake))
+            if settings.train_in_worker:
+                work.append(_every(1, self.trainer.run_if_due))
+            tasks = [group.create_task(job) for job in work]
+            self.is_running = True
+            await stop.wait()
+            self.is_running = False
+            for task in tasks:
+                task.cancel()
+            deadline = asyncio.get_running_loop().time() + settings.shutdown_seconds
+            await self.review.drain(settings.shutdown_seconds)
+            await self.dispatcher.drain(max(0, deadline - asyncio.get_running_loop().time()))
+            leases.cancel()
+
+    async def _follow_ledger(self) -> None:
+        """Load a newly promoted model, and wake the documents whose wait is over."""
+        services = self.services
+        await services.serving.refresh()
+        over = {
+            Reason.NO_MODEL: services.serving.model is not None,
+            Reason.PAUSED: not await services.ledger.read(state.get, state.PAUSED),
+            Reason.DRY_RUN: not services.settings.dry_run,
+        }
+        for reason in filter(over.get, over):
+            if node_ids := await services.ledger.read(queue.put_aside, reason, 1000):
+                await services.ledger.write(queue.wake, node_ids)
+                self.dispatcher.wake()
+
+    async def _update_gauges(self) -> None:
+        metrics.show_only(metrics.SOURCE_STATE, self.source.state if self.source else "none")
+        await self.services.ledger.read(update_gauges)
+
+
+@asynccontextmanager
+async def open_worker(settings: Settings) -> AsyncIterator[Worker]:
+    event_source(settings)  # A bad URL is reported before anything is opened.
+    async with open_services(settings) as services:
+        if not settings.dry_run and not await content_model.is_installed(services.alfresco):
+            raise Problem(
+                "the pgh content model is missing in Alfresco; run `pigeonhole setup` as an administrator"
+            )
+        await services.serving.refresh()
+        yield Worker(services, await services.ledger.write(state.note_start))
+
+
+async def _every(seconds: float, action: Callable[[], Awaitable[object]]) -> None:
+    while True:
+        try:
+            await action()
+        except (LedgerUnavailable, AlfrescoError) as error:
+            metrics.RETRIES.labels("ledger" if isinstance(error, LedgerUnavailable) else "alfresco").inc()
+            log.warning("will try again", cause=str(error))
+        await asyncio.sleep(seconds)
