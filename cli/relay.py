@@ -43,7 +43,10 @@ def relay(
     from ..connectors.events.address import parse_address
     from ..connectors.events.relay import SUBSCRIPTION, Relay
     from ..connectors.events.relay_status import serve_status
+    from ..worker.logs import configure_logs
+    from ..worker.settings import Settings
 
+    configure_logs(Settings())
     addresses = []
     for option, url, user, password, ca_file in [
         ("--from", origin, from_user, from_password, from_ca_file),

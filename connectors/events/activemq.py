@@ -117,7 +117,7 @@ class ActiveMQSource(EventSource):
         if isinstance(error, Refused):
             return BrokerError(
                 f"{broker} refused us: {str(error).rstrip('.')}",
-                f"Check the broker's user and password, and that this user may read {self.address.destination}",
+                f"Check the user and password, and that this user may read {self.address.destination}",
             )
         if isinstance(error, NotStomp):
             return BrokerError(

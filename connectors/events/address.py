@@ -136,6 +136,6 @@ def _tls(ca_file: str | Path | None, options: dict[str, str]) -> ssl.SSLContext:
             context.load_cert_chain(options["cert_file"], options.get("key_file"), password="")
         except OSError as error:
             raise ValueError(
-                f"The broker URL's cert_file and key_file cannot be read as unencrypted PEM: {error.strerror}."
+                f"The broker URL's cert_file or key_file is not unencrypted PEM: {error.strerror}."
             ) from None
     return context

@@ -23,7 +23,11 @@ RENDITION_MARKS = {"cm:lastThumbnailModification", "cm:thumbnailModification", "
 
 @dataclass(frozen=True, slots=True)
 class Hint:
-    """A reason to look at a node, or for a folder at the nodes below it. `at` is the commit time in UTC."""
+    """A reason to look at a node, or for a folder at the nodes below it. `at` is the commit time in UTC.
+
+    `new_content` also holds for a file restored from the trashcan; `replaced` only when bytes were written
+    to a file that already existed.
+    """
 
     node_id: str
     new_content: bool
@@ -31,6 +35,7 @@ class Hint:
     moved: bool = False
     is_folder: bool = False
     deleted: bool = False
+    replaced: bool = False
 
 
 def parse_event(body: bytes) -> Hint | None:
@@ -55,8 +60,8 @@ def parse_event(body: bytes) -> Hint | None:
         or (kind == UPDATED and _is_echo(node, before))
     ):
         return None
-    # The key decides: its value is {} when the file was empty before.
-    return Hint(node_id, kind == CREATED or "content" in before, at, moved, deleted=deleted)
+    replaced = kind == UPDATED and "content" in before  # The value is {} when the file was empty.
+    return Hint(node_id, kind == CREATED or replaced, at, moved, deleted=deleted, replaced=replaced)
 
 
 def event_key(body: bytes) -> bytes | None:

@@ -1,6 +1,7 @@
 """Events from Kafka, where replicas share the partitions as a consumer group."""
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -16,12 +17,16 @@ from .source import BATCH, Deliver, EventSource
 REQUEST_TIMEOUT = 20.0
 JOIN_TIMEOUT = 90.0
 PROBE_INTERVAL = 5.0
+PROBE_TIMEOUT = 10.0
 LOGIN_ERRORS = (
     errors.SaslAuthenticationFailed,
     errors.UnsupportedSaslMechanismError,
     errors.IllegalSaslStateError,
 )
 RIGHTS_ERRORS = (errors.TopicAuthorizationFailedError, errors.GroupAuthorizationFailedError)
+
+# aiokafka logs each of its retries as an error; failures that matter are reported as BrokerError.
+logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
 
 def client_options(address: Address) -> dict[str, Any]:
@@ -116,7 +121,7 @@ class KafkaSource(EventSource):
 
         aiokafka is equally silent when the topic is quiet, the broker is gone or its fetcher has stopped.
         """
-        async with asyncio.timeout(REQUEST_TIMEOUT):
+        async with asyncio.timeout(PROBE_TIMEOUT):
             ends = await consumer.end_offsets(
                 list(consumer.assignment()) or [TopicPartition(self.address.destination, 0)]
             )

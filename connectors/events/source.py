@@ -38,7 +38,7 @@ class EventSource(ABC):
 
     @property
     def stalled(self) -> bool:
-        """Whether the source hangs or has died. Waiting out an outage is no stall: a restart would not help."""
+        """Whether the source hangs or has died. An outage is no stall, since a restart would not help."""
         return self._active_at is not None and time.monotonic() - self._active_at > self.stall_after
 
     @abstractmethod

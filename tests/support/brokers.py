@@ -81,10 +81,14 @@ class Kafka(Broker):
         listeners = ",".join(f"{name}://127.0.0.1:{port}" for name, port in ports.items())
         security = "org.apache.kafka.common.security"
         users = f'user_{self.user}="{self.password}" user_stranger="{self.password}"'
+        modules = {
+            "plain": f"plain.PlainLoginModule required {users}",
+            "scram-sha-512": "scram.ScramLoginModule required",
+        }
         logins = "".join(
-            f"listener.name.{name}.plain.sasl.jaas.config={security}.plain.PlainLoginModule required {users};\n"
-            f"listener.name.{name}.scram-sha-512.sasl.jaas.config={security}.scram.ScramLoginModule required;\n"
+            f"listener.name.{name}.{mechanism}.sasl.jaas.config={security}.{module};\n"
             for name in ("sasl_plaintext", "sasl_ssl")
+            for mechanism, module in modules.items()
         )
         return f"""
 process.roles=broker,controller

@@ -51,8 +51,12 @@ def _publish_stomp(address, bodies, as_bytes):
 
 async def create_topic(url, partitions, config=None):
     address = parse_address(url)
-    async with AIOKafkaAdminClient(bootstrap_servers=address.servers) as admin:
+    admin = AIOKafkaAdminClient(bootstrap_servers=address.servers)
+    try:
+        await admin.start()
         await admin.create_topics([NewTopic(address.destination, partitions, 1, topic_configs=config)])
+    finally:
+        await admin.close()
 
 
 async def eventually(condition, seconds=120):

@@ -122,7 +122,7 @@ async def test_the_remedy_turns_stomp_on():
     broker.connectors = ""
     with broker:
         source = open_source(broker.url)
-        with pytest.raises(BrokerError, match="conf/activemq.xml") as raised:
+        with pytest.raises(BrokerError, match=r"conf/activemq\.xml") as raised:
             await source.check()
         line = re.search(r"<transportConnector .*?/>", raised.value.remedy)[0]
         broker.connectors = line.replace("0.0.0.0:61613", f"127.0.0.1:{broker.port}")

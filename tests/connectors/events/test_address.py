@@ -75,4 +75,4 @@ def test_mistakes_are_named_and_the_password_is_not(url, options, cause):
 def test_any_password_survives_percent_encoding(password):
     address = parse_address(f"stomp://me:{quote(password, safe='')}x1@mq:1")
     assert (address.password, address.hosts) == (f"{password}x1", (("mq", 1),))
-    assert "x1" not in f"{address} {address!r}".replace("0x1", "")
+    assert "x1" not in f"{address} {address!r}"

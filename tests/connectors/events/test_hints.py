@@ -1,4 +1,5 @@
 import json
+from dataclasses import asdict
 from datetime import UTC, datetime
 
 import pytest
@@ -19,8 +20,8 @@ SAMPLES = {
     "deleted-file": {"deleted"},
     "permission-updated-zero-size": set(),
     "unknown-event-type": None,
-    "updated-content-added": {"new_content"},
-    "updated-content-changed-same-size": {"new_content"},
+    "updated-content-added": {"new_content", "replaced"},
+    "updated-content-changed-same-size": {"new_content", "replaced"},
     "updated-moved": {"moved"},
     "updated-prediction-echo": set(),  # Another product's write, which also changes the title.
     "updated-properties-enterprise": set(),
@@ -38,7 +39,7 @@ FOLDER = {"isFile": False, "isFolder": True}
 
 def flags(body):
     hint = parse_event(body)
-    return hint and {name for name in ("new_content", "moved", "is_folder", "deleted") if getattr(hint, name)}
+    return hint and {name for name, value in asdict(hint).items() if value is True}
 
 
 def update(before, aspects=("cm:titled", "pgh:classified"), **resource):
@@ -65,7 +66,7 @@ def test_an_unusable_time_does_not_cost_the_hint(time):
         (update(OUR_WRITE), None),
         (update({"properties": {"pgh:reviewedAt": None, "pgh:status": "proposed"}}), None),
         (update({"properties": {"cm:lastThumbnailModification": None}}), None),
-        (update(OUR_WRITE | {"content": {}}), {"new_content"}),
+        (update(OUR_WRITE | {"content": {}}), {"new_content", "replaced"}),
         (update(OUR_WRITE | {"primaryHierarchy": ["old"]}), {"moved"}),
         (update(OUR_WRITE | {"nodeType": "cm:content"}), set()),
         (update(OUR_WRITE, ["cm:titled", "pgh:classified", "sc:secured"]), set()),
