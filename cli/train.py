@@ -1,0 +1,72 @@
+"""`pigeonhole train`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .data import (
+    DataOptions,
+    DataOrRepository,
+    PretrainedOption,
+    RecipeOptions,
+    SeedOption,
+    check_writable,
+    open_corpus,
+    parse_options,
+    say_dropped,
+    with_data_options,
+)
+from .output import JsonOption, fail, print_json, progress, say
+from .scores import print_scores
+
+
+@with_data_options
+def train(
+    source: DataOptions,
+    data: DataOrRepository = None,
+    out: Annotated[Path | None, typer.Option(help="The model file to write; needed with DATA.")] = None,
+    recipe: Annotated[str | None, typer.Option(help="auto (the default), or a classic recipe.")] = None,
+    option: RecipeOptions = None,
+    seed: SeedOption = 0,
+    pretrained: PretrainedOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Learn the types from DATA into a model file, or from Alfresco into the ledger.
+
+    Without DATA, --query is an Alfresco search that chooses the examples.
+    """
+    options = parse_options(option)
+    if data is None:
+        if out:
+            fail("--out needs DATA. A model learned from Alfresco is stored in the ledger.")
+        from .repository import train_from_repository
+
+        _print_report(train_from_repository(recipe, options, source.query, as_json), as_json)
+        return
+    if out is None:
+        fail("Name the model file to write with --out.")
+    if out.exists() and Path(data).exists() and out.samefile(data):
+        fail("--out would overwrite DATA.")
+    check_writable(out)
+
+    from ..models import DocumentClassifier, save_model
+
+    classifier = DocumentClassifier(recipe or "auto", seed=seed, options=options, pretrained=pretrained)
+    with open_corpus(data, source) as corpus, progress() as report_progress:
+        classifier.fit(corpus.documents, corpus.labels, progress=report_progress)
+    save_model(classifier, out)
+    dropped = corpus.named(classifier.report_["dropped"])
+    say_dropped(dropped)
+    _print_report(classifier.report_ | {"dropped": corpus.dropped + dropped}, as_json)
+    say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB).")
+
+
+def _print_report(report: dict[str, Any], as_json: bool) -> None:
+    for warning in report["warnings"]:
+        say(f"Warning: {warning}")
+    if as_json:
+        print_json(report)
+    else:
+        print(f"The {report['recipe']} recipe learned from {report['examples']:,} examples.\n")
+        print_scores(report, "held-out examples")
