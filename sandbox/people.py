@@ -1,0 +1,102 @@
+"""Users and groups, and what each may do to a node."""
+
+from dataclasses import dataclass, field
+
+from .nodes import DENIED, Node, Table
+
+EVERYONE = "GROUP_EVERYONE"
+ADMINISTRATORS = "GROUP_ALFRESCO_ADMINISTRATORS"
+MODEL_ADMINISTRATORS = "GROUP_ALFRESCO_MODEL_ADMINISTRATORS"
+
+ALL = frozenset({"read", "create", "update", "delete", "updatePermissions"})
+ROLES = {
+    "Consumer": frozenset({"read"}),
+    "Contributor": frozenset({"read", "create"}),
+    "Editor": frozenset({"read", "update"}),
+    "Collaborator": frozenset({"read", "create", "update"}),
+    "Coordinator": ALL,
+}
+SITE_ROLES = {
+    "SiteManager": ALL,
+    "SiteCollaborator": ROLES["Collaborator"],
+    "SiteContributor": ROLES["Contributor"],
+    "SiteConsumer": ROLES["Consumer"],
+}
+ANY_ROLE = ROLES | SITE_ROLES
+
+
+@dataclass
+class User:
+    id: str
+    password: str | None = field(repr=False)
+    display_name: str
+
+
+class People:
+    def __init__(self) -> None:
+        self.users = {"admin": User("admin", "admin", "Administrator")}
+        self.groups: dict[str, set[str]] = {ADMINISTRATORS: {"admin"}, MODEL_ADMINISTRATORS: {"admin"}}
+        self._authorities: dict[str, set[str]] = {}
+
+    def find(self, name: str) -> User | None:
+        """User names are not case-sensitive."""
+        return self.users.get(name.lower())
+
+    def add_user(self, name: str, password: str | None, display_name: str | None = None) -> User:
+        user = self.users[name.lower()] = User(name, password, display_name or name.title())
+        return user
+
+    def set_members(self, group: str, members: set[str]) -> None:
+        self.groups[group] = members
+        self._authorities.clear()
+
+    def join(self, group: str, *members: str) -> None:
+        self.set_members(group, {*self.groups.get(group, ()), *members})
+
+    def authorities(self, user: str) -> set[str]:
+        """The user and every group that holds them, however indirectly."""
+        if user not in self._authorities:
+            found = {user, EVERYONE}
+            while more := {group for group, members in self.groups.items() if members & found} - found:
+                found |= more
+            self._authorities[user] = found
+        return self._authorities[user]
+
+    def is_admin(self, user: str) -> bool:
+        return ADMINISTRATORS in self.authorities(user)
+
+    def describe(self, name: str) -> dict[str, str]:
+        user = self.find(name)
+        return {"id": name, "displayName": user.display_name if user else name}
+
+    def rights(self, user: str, node: Node, table: Table) -> frozenset[str]:
+        if self.is_admin(user) or (node.properties.get("cm:owner") or node.creator) == user:
+            return ALL
+        return self._granted(user, node, table)
+
+    def _granted(self, user: str, node: Node, table: Table) -> frozenset[str]:
+        authorities = self.authorities(user)
+        granted = frozenset[str]()
+        for holder in table.rights_holders(node):
+            for authority, role in holder.rights:
+                if authority in authorities:
+                    if role == DENIED:
+                        return frozenset()
+                    granted |= ANY_ROLE[role]
+        return granted
+
+    def hidden(self, user: str, table: Table) -> set[str]:
+        """Every node that the user cannot read, worked out by folder to stay quick on large tables."""
+        if self.is_admin(user):
+            return set()
+        hidden: set[str] = set()
+        for parent, children in table.by_parent.items():
+            folder = table.nodes.get(parent or "")
+            if folder is None or "read" not in self._granted(user, folder, table):
+                hidden |= children
+        for node_id in table.special | (hidden & (table.by_creator[user] | table.by_aspect["cm:ownable"])):
+            if "read" in self.rights(user, table.nodes[node_id], table):
+                hidden.discard(node_id)
+            else:
+                hidden.add(node_id)
+        return hidden

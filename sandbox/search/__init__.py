@@ -1,0 +1,1 @@
+"""The AFTS query language, and which nodes a query selects."""
