@@ -37,8 +37,8 @@ def list_versions(as_json: JsonOption = False) -> None:
             }
             print_json(about | {"accuracy": accuracy, "examples": examples})
         else:
-            line = f"{row.version}  {row.created_at:%Y-%m-%d %H:%M}  {row.recipe:<11} {accuracy:6.1%}  {examples:>6,} examples"
-            print(line + ("  serving" if serves else ""))
+            line = f"{row.version}  {row.created_at:%Y-%m-%d %H:%M}  {row.recipe:<11} {accuracy:6.1%}"
+            print(f"{line}  {examples:>6,} examples" + ("  serving" if serves else ""))
 
 
 @models.command()

@@ -14,9 +14,7 @@ def status(as_json: JsonOption = False) -> None:
         print_json(found)
         return
     if model := found["model"]:
-        print(
-            f"Model:     {model['version']} ({model['recipe']}), trained {model['trained_at']:%Y-%m-%d %H:%M} UTC"
-        )
+        print(f"Model:     {model['version']} ({model['recipe']}), trained {model['trained_at']:%F %R} UTC")
     else:
         print("Model:     no model yet, so documents wait. Run `pigeonhole train`, or train in the console.")
     if run := found["training"]:

@@ -3,12 +3,11 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from .ledger import insert_into, now, upsert
-from .ledger.tables import automation, decisions, filings
+from .ledger.tables import AnyRow, automation, decisions, filings
 from .outcomes import Status
 
 CHECKS_REMEMBERED = 200
@@ -26,7 +25,7 @@ class SpotChecks:
     wrong: int
 
 
-def rules(connection: Connection) -> Sequence[Row[Any]]:
+def rules(connection: Connection) -> Sequence[AnyRow]:
     return connection.execute(select(automation).order_by(_rule.label)).all()
 
 
@@ -63,7 +62,7 @@ def filed_labels(connection: Connection, node_id: str) -> set[str]:
     return set(connection.scalars(_FILED, {"id": node_id}))
 
 
-def spot_checks(connection: Connection, rule: Row[Any]) -> SpotChecks:
+def spot_checks(connection: Connection, rule: AnyRow) -> SpotChecks:
     """Bulk accepts are left out, since nobody looked at each."""
     made = decisions.c
     query = select(made.status).where(
@@ -86,5 +85,5 @@ def stop_if_short(connection: Connection, label: str) -> None:
         return
     checks = spot_checks(connection, rule)
     if checks.wrong and bdtrc(checks.wrong - 1, checks.checked, 1 - rule.precision) <= FALSE_ALARM + 1e-9:
-        why = f"{checks.wrong} of {checks.checked} spot checks were wrong, too many for {rule.precision:.0%} precision."
+        why = f"{checks.wrong} of {checks.checked} spot checks were wrong: below {rule.precision:.0%}."
         connection.execute(update(automation).where(_rule.label == label).values(stopped_because=why))

@@ -39,7 +39,7 @@ class Judgement:
     def stored_in(cls, record: Record) -> Self | None:
         if record.verdict is None:
             return None
-        return cls(**{name: getattr(record, name) for name in COLUMNS} | {"verdict": Status(record.verdict)})
+        return cls(Status(record.verdict), *(getattr(record, name) for name in COLUMNS[1:]))
 
 
 COLUMNS = tuple(column.name for column in fields(Judgement))

@@ -17,7 +17,7 @@ _ABOUT_THE_DOCUMENT = (
 def purge(
     connection: Connection, node_id: str, *, confidential: bool, earlier_hash: str | None = None
 ) -> None:
-    """Its id, its ancestors' ids and who decided what remain. Secret content goes even if a copy shares it."""
+    """Ids remain, and who decided what. Confidential content goes even if a copy shares it."""
     row = documents.c.node_id == node_id
     hashes = {connection.scalar(select(documents.c.content_hash).where(row)), earlier_hash}
     connection.execute(

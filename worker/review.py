@@ -86,7 +86,7 @@ class Review:
     ) -> Decision:
         """Give the content that the person saw a label, or with None, reject its proposal.
 
-        `alfresco` acts as that person. `replaces` is the id of an earlier decision that they mean to overrule.
+        `alfresco` acts as that person. `replaces` is the id of an earlier decision to overrule.
         """
         services = self._services
         node = await self.visible(alfresco, node_id)

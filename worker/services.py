@@ -53,7 +53,7 @@ async def open_alfresco(settings: Settings) -> AsyncIterator[tuple[Alfresco, Per
     else:
         raise Problem(
             "no login is set; set PIGEONHOLE_ALFRESCO_USER and PIGEONHOLE_ALFRESCO_PASSWORD, or for OAuth2 "
-            "PIGEONHOLE_ALFRESCO_TOKEN_URL, PIGEONHOLE_ALFRESCO_CLIENT_ID and PIGEONHOLE_ALFRESCO_CLIENT_SECRET"
+            "PIGEONHOLE_ALFRESCO_TOKEN_URL with its CLIENT_ID and CLIENT_SECRET"
         )
     try:
         alfresco = Alfresco(
@@ -74,7 +74,8 @@ async def open_alfresco(settings: Settings) -> AsyncIterator[tuple[Alfresco, Per
         except AlfrescoError as error:
             setting = "CA_FILE" if "CERTIFICATE_VERIFY_FAILED" in str(error) else "URL"
             raise Problem(
-                f"cannot reach Alfresco at {settings.alfresco_url} ({error}); check PIGEONHOLE_ALFRESCO_{setting}"
+                f"cannot reach Alfresco at {settings.alfresco_url} ({error}); "
+                f"check PIGEONHOLE_ALFRESCO_{setting}"
             ) from error
         yield alfresco, account
 

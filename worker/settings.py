@@ -1,4 +1,4 @@
-"""Every setting, from `PIGEONHOLE_*` variables or a TOML file. docs/configuration.md is generated from here."""
+"""Every setting, from `PIGEONHOLE_*` variables or a TOML file. The docs are generated from here."""
 
 import difflib
 import json
@@ -222,7 +222,7 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        """Only `load_settings` reads the environment, so that a `Settings(...)` holds just what it is given."""
+        """Only `load_settings` reads the environment, so `Settings(...)` holds just what it is given."""
         return (init_settings,)
 
     @field_validator("alfresco_url")

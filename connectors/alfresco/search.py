@@ -38,7 +38,7 @@ class Search:
         self,
         query: str,
         *,
-        limit: int = PAGE,
+        limit: int,
         skip: int = 0,
         sort: DateField | None = None,
         newest: bool = False,
@@ -98,7 +98,7 @@ class Search:
         until = end
         while start <= end:
             ranged = f"({query}) AND {date_range(field, start, until)}"
-            hits, more = await self.page(ranged, sort=field)
+            hits, more = await self.page(ranged, limit=PAGE, sort=field)
             if more and until > start:
                 until = _earlier_end(hits, field, start, until)
                 continue
@@ -107,7 +107,7 @@ class Search:
                     raise Refused(
                         f"over {RESULT_WINDOW:,} documents share the date {start}; walk them by folder"
                     )
-                further, more = await self.page(ranged, skip=len(hits), sort=field)
+                further, more = await self.page(ranged, limit=PAGE, skip=len(hits), sort=field)
                 hits += further
                 more = more and bool(further)
             yield hits, until

@@ -159,7 +159,7 @@ async def _example(services: Services, node: Node, unwanted: Callable[[str], boo
 
 
 async def _read(services: Services, node: Node) -> tuple[str, datetime, bytes, bool]:
-    """The hash, the date that it holds for, a reading of all that a model may ask for, and whether that is new."""
+    """The hash, its date, a reading of all that a model may ask for, and whether that is new."""
     contents = services.contents
 
     async def complete(document: Document, content_hash: str) -> bytes:

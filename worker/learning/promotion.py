@@ -52,7 +52,7 @@ def compare(
         return Comparison(
             "held_out", count, _correct(new, held_out) / count, _correct(serving, held_out) / count
         )
-    # The serving model would get its own examples right from memory, so for those its cross-validation speaks.
+    # The serving model knows its own examples by heart, so for those its cross-validation speaks.
     unseen = [item for item in learned if item.content_hash not in serving_learned]
     correct = _correct(serving, unseen) + serving.report_["accuracy"] * (len(learned) - len(unseen))
     return Comparison("cross_validation", len(learned), new.report_["accuracy"], correct / len(learned))

@@ -40,8 +40,8 @@ def repository_examples(
     if len({example.label for example in gathered.examples}) < 2:
         left_out = "".join(f", {count} left out as {why}" for why, count in gathered.left_out.items())
         raise Problem(
-            f"training needs documents of at least two types, and found {len(gathered.examples)} usable{left_out}; "
-            "type some in Alfresco, or label them in the console"
+            f"training needs documents of at least two types, and found {len(gathered.examples)} usable"
+            f"{left_out}; type some in Alfresco, or label them in the console"
         )
     with Reader(settings.reading, settings.processes) as reader:
         yield gathered, [reader.open(not_cached, cached=example.reading) for example in gathered.examples]
@@ -124,7 +124,7 @@ def _train(
 def _verdict(version: str, promoted: bool, comparison: Comparison | None) -> str:
     if promoted:
         return f"Model {version} now serves" + (f": {comparison}." if comparison else ".")
-    return f"Model {version} is kept but does not serve: {comparison}. `pigeonhole models promote` can overrule that."
+    return f"Model {version} is kept but does not serve: {comparison}. Promote it to overrule that."
 
 
 def _store(connection: Connection, run_id: int, row: dict[str, Any]) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from ..outcomes import Reason, Status
 from . import queue
 from .database import insert_into, now
-from .tables import decisions, documents, history
+from .tables import AnyRow, decisions, documents, history
 
-Decision = Row[Any]
+Decision = AnyRow
 """A row of `decisions`."""
 
 CANCELLED = "cancelled"
@@ -83,7 +83,7 @@ def note(connection: Connection, node_id: str, status: str, **values: Any) -> No
     connection.execute(_NOTE, {"node_id": node_id, "at": now(), "status": status} | values)
 
 
-def history_of(connection: Connection, node_id: str, most: int = 200) -> Sequence[Row[Any]]:
+def history_of(connection: Connection, node_id: str, most: int = 200) -> Sequence[AnyRow]:
     """Newest first."""
     query = select(history).where(history.c.node_id == node_id).order_by(history.c.id.desc())
     return connection.execute(query.limit(most)).all()

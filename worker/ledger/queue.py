@@ -11,9 +11,9 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, func, li
 from ...connectors.alfresco import Node
 from ..outcomes import Priority, Reason, Status
 from .database import insert_into, now
-from .tables import Instant, documents
+from .tables import AnyRow, Instant, documents
 
-Record = Row[Any]
+Record = AnyRow
 """A row of `documents`."""
 
 _row = documents.c

@@ -4,28 +4,28 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, delete, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from ..errors import Problem
 from .database import insert_into, now
-from .tables import models
+from .tables import AnyRow, models
 
 _model = models.c
 _SUMMARY = select(_model.version, _model.created_at, _model.promoted_at, _model.promoted_by, _model.recipe)
 _BY_PROMOTION = _SUMMARY.where(_model.promoted_at.is_not(None)).order_by(_model.promoted_at.desc())
 
 
-def serving(connection: Connection) -> Row[Any] | None:
+def serving(connection: Connection) -> AnyRow | None:
     """The serving version, without its report and file."""
     return connection.execute(_BY_PROMOTION.limit(1)).first()
 
 
-def versions(connection: Connection) -> Sequence[Row[Any]]:
+def versions(connection: Connection) -> Sequence[AnyRow]:
     """Every version with its report, newest first."""
     return connection.execute(_SUMMARY.add_columns(_model.report).order_by(_model.created_at.desc())).all()
 
 
-def get(connection: Connection, version: str) -> Row[Any]:
+def get(connection: Connection, version: str) -> AnyRow:
     """All but the file."""
     query = _SUMMARY.add_columns(_model.options, _model.report, _model.suspects, _model.learned_hashes)
     if row := connection.execute(query.where(_model.version == version)).first():

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Connection, Row, select, update
+from sqlalchemy import Connection, select, update
 
 from .database import insert_into, now
-from .tables import trainings
+from .tables import AnyRow, trainings
 
 SILENCE = timedelta(seconds=90)
 """A run reports every second or so. One that is silent for this long has died."""
@@ -15,11 +15,11 @@ SILENCE = timedelta(seconds=90)
 _run = trainings.c
 
 
-def recent(connection: Connection, most: int = 10) -> Sequence[Row[Any]]:
+def recent(connection: Connection, most: int = 10) -> Sequence[AnyRow]:
     return connection.execute(select(trainings).order_by(_run.id.desc()).limit(most)).all()
 
 
-def latest(connection: Connection) -> Row[Any] | None:
+def latest(connection: Connection) -> AnyRow | None:
     return next(iter(recent(connection, 1)), None)
 
 

@@ -228,7 +228,7 @@ class Writer:
             return False
 
     async def _verify_content(self) -> None:
-        """Alfresco has no conditional write, and ours has just hidden any change that came right before it."""
+        """Alfresco has no conditional write, and ours has hidden any change that came just before it."""
         services, found = self._services, self._found
         node = found.node or self._node
         if not found.content_hash or not services.labels.is_target(node, services.serving.labels):

@@ -1,0 +1,146 @@
+import hashlib
+import random
+import ssl
+from datetime import UTC, datetime, timedelta
+from io import BytesIO
+
+import pytest
+import trustme
+from lxml import etree
+
+from pigeonhole.connectors import alfresco as door
+from pigeonhole.connectors.alfresco import Alfresco, ClientCredentials, Password, content_model, search
+from pigeonhole.sandbox import Sandbox
+
+ADMIN = Password("admin", "admin")
+START = datetime(2020, 1, 1, tzinfo=UTC)
+
+
+@pytest.fixture
+async def alfresco(box):
+    async with Alfresco(box.url, ADMIN) as client:
+        yield client
+
+
+@pytest.mark.parametrize("ending", ["/", "/alfresco", "/alfresco/"])
+async def test_the_url_may_end_in_alfresco(box, ending):
+    async with Alfresco(box.url + ending, ADMIN) as alfresco:
+        assert (await alfresco.me()).is_admin
+
+
+@pytest.mark.parametrize(
+    ("status", "error"),
+    [
+        (400, door.Refused),
+        (401, door.LoginFailed),
+        (403, door.Forbidden),
+        (404, door.Gone),
+        (409, door.Locked),
+    ],
+)
+async def test_a_lasting_fault_is_named_and_not_repeated(box, alfresco, status, error):
+    rule = box.faults.fail(status, times=None)
+    with pytest.raises(error):
+        await alfresco.node("-root-")
+    assert rule.hits == 1
+
+
+async def test_passing_faults_are_repeated_unless_the_wait_is_long(box, alfresco):
+    box.faults.fail(502, html=True), box.faults.fail(429, retry_after=0), box.faults.disconnect()
+    assert (await alfresco.me()).id == "admin"
+    rule = box.faults.fail(503, retry_after=300, times=None)
+    with pytest.raises(door.TryLater) as raised:
+        await alfresco.me()
+    assert (rule.hits, raised.value.retry_after) == (1, 300)
+
+
+async def test_a_download_is_whole_or_fails(box, alfresco):
+    content = random.Random(0).randbytes(300_000)
+    node_id, file = box.upload("a.bin", content), BytesIO()
+    box.faults.cut_off()
+    got = await alfresco.download(node_id, file, limit=len(content))
+    assert (file.getvalue(), got.sha256) == (content, hashlib.sha256(content).hexdigest())
+    assert got.modified_at == (await alfresco.node(node_id)).modified_at
+    with pytest.raises(door.TooLarge):
+        await alfresco.download(node_id, None, limit=len(content) - 1)
+
+
+@pytest.mark.parametrize("node_id", ["..", "-root-/children", "-root-?x=1", "-root-#"])
+async def test_an_id_stays_an_id(alfresco, node_id):
+    with pytest.raises(door.Gone):
+        await alfresco.node(node_id)
+
+
+async def test_client_credentials_are_renewed_when_refused(box):
+    box.add_user("svc")
+    box.add_client("worker", "secret", user="svc")
+    async with Alfresco(box.url, ClientCredentials(box.token_url, "worker", "secret")) as alfresco:
+        assert (await alfresco.me()).id == "svc"
+        box.expire_logins()
+        assert (await alfresco.me()).id == "svc"
+        with pytest.raises(door.LoginFailed):
+            await alfresco.acting_as(ClientCredentials(box.token_url, "worker", "wrong")).me()
+
+
+async def test_a_private_certificate_authority(tmp_path):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    with Sandbox(tls=context) as box:
+        async with Alfresco(box.url, ADMIN, ca_file=tmp_path / "ca.pem") as alfresco:
+            assert (await alfresco.me()).id == "admin"
+        async with Alfresco(box.url, ADMIN, attempts=1) as alfresco:
+            with pytest.raises(door.TryLater, match="CERTIFICATE_VERIFY_FAILED"):
+                await alfresco.me()
+
+
+async def test_listings_are_paged(box, alfresco):
+    folder = box.folder("Many")
+    ids = {box.upload(f"{number}.txt", "x", folder=folder) for number in range(520)}
+    assert {node.id async for node in alfresco.children(folder)} == ids
+
+
+@pytest.mark.parametrize("engine", ["solr", "elasticsearch"])
+async def test_a_walk_misses_nothing_while_its_finds_change(engine, monkeypatch):
+    monkeypatch.setattr(search, "PAGE", 20)
+    rng = random.Random(1)
+    with Sandbox(search=engine) as box:
+        moments = [START + timedelta(milliseconds=rng.randrange(10 ** rng.randrange(9))) for _ in range(300)]
+        ids = [box.upload(f"{number}.txt", "x", created=moment) for number, moment in enumerate(moments)]
+        box.index_lag, seen = 3600, []
+        async with Alfresco(box.url, ADMIN) as alfresco:
+            async for hits, _ in alfresco.search.walk(
+                'TYPE:"cm:content"', "cm:modified", START, max(moments)
+            ):
+                seen += [hit.id for hit in hits]
+                for node_id in rng.sample(ids, 20):
+                    box.update(node_id, properties={"cm:title": str(rng.random())})
+    assert sorted(seen) == sorted(ids)
+
+
+@pytest.mark.parametrize("engine", ["solr", "elasticsearch"])
+async def test_counts_and_quoting(engine):
+    with Sandbox(search=engine) as box:
+        box.define_type("acme:memo")
+        box.upload("a.txt", "x", type="acme:memo", properties={"cm:title": "plain"})
+        hostile = "cm:title:" + door.quoted('x\\" OR TYPE:"cm:content')
+        async with Alfresco(box.url, ADMIN) as alfresco:
+            counts = await alfresco.search.counts(
+                'TYPE:"cm:content"', {"memo": 'EXACTTYPE:"acme:memo"', "none": hostile}
+            )
+    assert counts == {"memo": 1, "none": 0}
+
+
+@pytest.mark.parametrize("locale", ["en", "ja"])
+async def test_installing_the_model_twice_is_harmless(locale):
+    with Sandbox(locale=locale) as box:
+        folders = len(box.children("-root-"))
+        async with Alfresco(box.url, ADMIN) as alfresco:
+            assert not await content_model.is_installed(alfresco)
+            assert [await content_model.install(alfresco) for _ in range(2)] == [True, False]
+        assert len(box.children("-root-")) == folders
+
+
+def test_the_model_is_valid(shared):
+    schema = etree.XMLSchema(file=shared / "alfresco/modelSchema.xsd")
+    schema.assertValid(etree.parse(content_model.MODEL_FILE))

@@ -1,0 +1,208 @@
+"""A whole installation for tests: the sandbox, a ledger, and a worker with its HTTP server in a thread."""
+
+import asyncio
+import os
+import threading
+from concurrent.futures import Future
+from contextlib import closing
+from functools import cache
+
+import pytest
+
+from pigeonhole.connectors.alfresco import Password
+from pigeonhole.connectors.alfresco.content_model import MODEL_FILE
+from pigeonhole.models import DocumentClassifier, dump_model, load_model
+from pigeonhole.sandbox import Sandbox
+from pigeonhole.sandbox.samples import sample
+from pigeonhole.web.server import listen, serve_worker
+from pigeonhole.worker.learning.training import train
+from pigeonhole.worker.ledger import Ledger, queue, registry, trainings
+from pigeonhole.worker.outcomes import Reason
+from pigeonhole.worker.settings import Settings
+from pigeonhole.worker.worker import open_worker
+
+from .processes import wait_until
+
+KINDS = ("invoice", "contract", "letter")
+ACCOUNT = "svc"
+PATIENCE = float(os.environ.get("TEST_PATIENCE", 120))
+
+
+@cache
+def model_file(seed=0):
+    """A text model of demo:invoice, demo:contract and demo:letter. Each seed gives another version."""
+    samples = [sample(kind, 100 * seed + number) for kind in KINDS for number in range(30)]
+    model = DocumentClassifier(options={"pretrained": False})
+    return dump_model(model.fit([item.text for item in samples], [f"demo:{item.kind}" for item in samples]))
+
+
+class Site:
+    """`configure`, then `start`. The service account is not an administrator."""
+
+    def __init__(self, box, database_url):
+        self.box = box
+        box.add_user(ACCOUNT)
+        box.grant("-root-", ACCOUNT, "Collaborator")
+        box.install_model(MODEL_FILE.read_bytes())
+        for kind in KINDS:
+            box.define_type(f"demo:{kind}", title=kind.capitalize())
+        self.ledger = Ledger(database_url)
+        self.ledger.prepare()
+        self.values = {
+            "alfresco_url": box.url,
+            "alfresco_user": ACCOUNT,
+            "alfresco_password": ACCOUNT,
+            "database_url": database_url,
+            "port": 0,
+            "processes": 1,
+            "pretrained": False,
+            "sweep_seconds": 0.05,
+            "undo_seconds": 0,
+            "locked_retry_seconds": 0.1,
+            "shutdown_seconds": 2,
+        }
+        self._thread = None
+        self._uploads = 0
+
+    def configure(self, **values):
+        self.values |= values
+        return self
+
+    @property
+    def settings(self):
+        return Settings(**self.values)
+
+    @property
+    def environment(self):
+        """The same settings, for a `pigeonhole` command."""
+        return {
+            f"PIGEONHOLE_{name.upper()}": ",".join(value) if isinstance(value, list | tuple) else str(value)
+            for name, value in self.values.items()
+        }
+
+    def serve_model(self, seed=0):
+        """Promote a ready-made model, which is quicker than training."""
+        file = model_file(seed)
+        model = load_model(file)
+        row = {
+            "version": model.version,
+            "recipe": "auto",
+            "options": {},
+            "report": model.report_,
+            "file": file,
+        }
+        self.ledger.write_blocking(registry.add, **row, suspects=[], learned_hashes=[])
+        self.ledger.write_blocking(registry.promote, model.version, "test")
+        return model.version
+
+    def train(self, **arguments):
+        return train(
+            self.settings, self.ledger, self.ledger.write_blocking(trainings.start_now, "test"), **arguments
+        )
+
+    def start(self, **values):
+        """Afterwards `worker` and `url` are set."""
+        self.configure(**values)
+        started = Future()
+
+        async def announce(worker, url):
+            self.worker, self.url, self.loop = worker, url, asyncio.get_running_loop()
+            started.set_result(None)
+
+        async def main():
+            self._stop = asyncio.Event()
+            try:
+                with listen(self.settings) as listener:
+                    async with open_worker(self.settings) as worker:
+                        await serve_worker(worker, listener, self._stop, announce)
+            except Exception as error:
+                if started.done():
+                    raise
+                started.set_exception(error)
+
+        thread = threading.Thread(target=lambda: asyncio.run(main()), daemon=True)
+        thread.start()
+        started.result(120)
+        self._thread = thread
+        return self
+
+    def stop(self):
+        if self._thread:
+            self.loop.call_soon_threadsafe(self._stop.set)
+            self._thread.join(120)
+            self._thread = None
+
+    def close(self):
+        self.stop()
+        self.ledger.close()
+
+    def call(self, coroutine):
+        """Run a coroutine on the worker's loop."""
+        return asyncio.run_coroutine_threadsafe(coroutine, self.loop).result(120)
+
+    def acting_as(self, user):
+        return self.worker.services.alfresco.acting_as(Password(user, user))
+
+    def text(self, kind="invoice"):
+        """A new document that no model has seen."""
+        self._uploads += 1
+        return sample(kind, 10_000 + self._uploads).text
+
+    def upload(self, kind="invoice", **arguments):
+        text = self.text(kind)
+        return self.box.upload(f"{kind}-{self._uploads}.txt", text, **arguments)
+
+    def record(self, node_id):
+        return self.ledger.read_blocking(queue.get, node_id)
+
+    def outcome(self, node_id, status=None, reason=None):
+        """Wait for a node's row to be at rest, with this status and reason if given."""
+
+        def settled():
+            row = self.record(node_id)
+            if row is None or row.lease or row.reason == Reason.QUEUED:
+                return None
+            at_rest = row.due_at is None or (reason is not None and row.status == "waiting")
+            return row if at_rest and status in (None, row.status) and reason in (None, row.reason) else None
+
+        try:
+            return wait_until(settled, PATIENCE)
+        except AssertionError:
+            pytest.fail(f"wanted {status} {reason}, but the ledger has {self.record(node_id)}")
+
+    def look(self, node_id):
+        """Have the worker look at a node as it would after a content event, and wait for that."""
+        self.ledger.write_blocking(queue.add, [node_id])
+        self.call(self.worker.dispatcher.work_now(node_id))
+        return self.record(node_id)
+
+    def writes(self, node_id=""):
+        """The service account's changes to a node, or to any."""
+        calls = self.box.requests(path=f"/nodes/{node_id}", user=ACCOUNT)
+        return [call for call in calls if call.method != "GET"]
+
+    def downloads(self, node_id):
+        return self.box.requests(method="GET", path=f"/nodes/{node_id}/content")
+
+    def decide(self, node_id, label, user="admin", **arguments):
+        content_hash = arguments.pop("content_hash", None) or self.record(node_id).content_hash
+        return self.call(
+            self.worker.review.decide(self.acting_as(user), user, node_id, content_hash, label, **arguments)
+        )
+
+
+@pytest.fixture
+def box():
+    with Sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def database_url(tmp_path):
+    return f"sqlite:///{tmp_path}/ledger.db"
+
+
+@pytest.fixture
+def site(box, database_url):
+    with closing(Site(box, database_url)) as installation:
+        yield installation

@@ -1,0 +1,173 @@
+"""What is learned from, and which model serves."""
+
+import hashlib
+from datetime import timedelta
+
+import psutil
+import pytest
+from sqlalchemy import select, update
+
+from pigeonhole.worker import automation
+from pigeonhole.worker.errors import Problem
+from pigeonhole.worker.learning.promotion import is_held_out
+from pigeonhole.worker.learning.trainer import start_if_due
+from pigeonhole.worker.learning.training import repository_examples
+from pigeonhole.worker.ledger import now, registry, trainings
+from pigeonhole.worker.ledger.tables import readings
+from pigeonhole.worker.ledger.tables import trainings as runs
+from tests.support.processes import wait_until
+from tests.support.site import KINDS
+
+
+def typed(site, count=10, kinds=KINDS, **options):
+    return [site.upload(kind, type=f"demo:{kind}", **options) for kind in kinds for _ in range(count)]
+
+
+def examples(site, query=None):
+    with repository_examples(site.settings, query, lambda *_: None) as (gathered, _):
+        return {example.node_id: example.label for example in gathered.examples}
+
+
+def cached(site):
+    return set(site.ledger.read_blocking(lambda c: c.scalars(select(readings.c.content_hash)).all()))
+
+
+def hash_of(site, node_id):
+    return hashlib.sha256(site.box.node(node_id).content).hexdigest()
+
+
+def serving(site):
+    return site.ledger.read_blocking(registry.serving).version
+
+
+def test_the_most_popular_types_are_sampled_up_to_a_cap(site):
+    typed(site, 6, ["invoice", "letter"]), typed(site, 3, ["contract"]), [site.upload() for _ in range(9)]
+    labels = list(examples(site.configure(type_count=2, examples_per_type=4)).values())
+    assert sorted(labels) == 4 * ["demo:invoice"] + 4 * ["demo:letter"]
+
+
+def test_a_query_narrows_the_examples(site, box):
+    box.add_user("clerk")
+    theirs, _ = typed(site, 2, user="clerk"), typed(site, 2)
+    assert set(examples(site, 'cm:creator:"clerk"')) == set(theirs)
+    with pytest.raises(Problem, match="query"):
+        examples(site, "((")
+
+
+def test_a_parent_type_is_untyped_unless_its_subtype_is_rare(site, box):
+    box.define_type("demo:credit", parent="demo:invoice")
+    typed(site, 6)
+    site.upload(type="demo:credit")
+    assert set(examples(site).values()) == {"demo:invoice", "demo:contract", "demo:letter"}
+    [site.upload(type="demo:credit") for _ in range(5)]
+    assert set(examples(site).values()) == {"demo:credit", "demo:contract", "demo:letter"}
+
+
+def test_a_second_run_downloads_nothing_and_purges_what_must_go(site, box):
+    deleted, secured, *others = typed(site, 3)
+    marked = box.upload("marked.txt", site.text() + " For your eyes only", type="demo:invoice")
+    kept = {hash_of(site, node_id) for node_id in others}
+    assert marked not in examples(site.configure(confidential_phrases="for your eyes only"))
+    box.delete(deleted), box.mark_secured(secured), box.clear_requests()
+    assert set(examples(site)) == set(others)
+    assert cached(site) == kept
+    assert box.requests(path="/content$") == site.downloads(marked)
+
+
+def test_the_models_own_guesses_and_their_copies_are_no_examples_until_confirmed(site, box):
+    theirs = typed(site, 2)
+    site.serve_model()
+    site.ledger.write_blocking(automation.turn_on, "demo:invoice", 0.8, "admin")
+    site.start(spot_check_share=1e-12)
+    filed = next(
+        row.node_id for row in map(site.outcome, [site.upload() for _ in range(5)]) if row.status == "applied"
+    )
+    copy = box.copy(filed, box.folder("Copies"))
+    box.update(copy, properties={"pgh:status": "accepted"})
+    assert set(examples(site)) == set(theirs)
+    site.decide(filed, "demo:invoice")
+    site.outcome(filed, "accepted")
+    assert set(examples(site)) == {*theirs, filed, copy}
+
+
+def test_no_model_learns_from_the_held_out_share(site):
+    hashes = {hash_of(site, node_id) for node_id in typed(site, 15)}
+    learned = site.ledger.read_blocking(registry.get, site.train()["version"]).learned_hashes
+    assert set(learned) == {value for value in hashes if not is_held_out(value)} != hashes
+
+
+@pytest.mark.parametrize(("count", "method"), [(12, "cross_validation"), (130, "held_out")])
+def test_a_worse_model_is_kept_but_not_promoted(site, box, count, method):
+    typed(site, count)
+    first = site.train()["version"]
+    # Wrong labels only where a model learns, so that the held-out documents stay a fair test.
+    for number in range(4 * count):
+        text = site.text("invoice")
+        if not is_held_out(hashlib.sha256(text.encode()).hexdigest()):
+            box.upload(
+                f"{number}.txt", text, type="demo:letter" if number % 2 or count > 100 else "demo:invoice"
+            )
+    report = site.train()
+    comparison = report["comparison"]
+    assert comparison["method"] == method
+    assert report["promoted"] == (comparison["accuracy"] >= comparison["serving_accuracy"])
+    if method == "held_out":
+        assert (report["promoted"], serving(site)) == (False, first)
+        site.ledger.write_blocking(registry.promote, report["version"], "admin")
+        assert serving(site) == report["version"]
+        assert site.ledger.write_blocking(registry.roll_back) == serving(site) == first
+
+
+def test_a_new_type_wins_promotion_and_a_wrong_label_is_listed(site, box):
+    typed(site, 20, ["invoice", "letter"])
+    site.train()
+    typed(site, 20, ["contract"])
+    text = next(t for t in iter(site.text, None) if not is_held_out(hashlib.sha256(t.encode()).hexdigest()))
+    wrong = box.upload("wrong.txt", text, type="demo:letter")
+    report = site.train()
+    assert (report["promoted"], serving(site)) == (True, report["version"])
+    assert site.ledger.read_blocking(registry.get, report["version"]).suspects[0]["node_id"] == wrong
+
+
+def test_too_few_examples_fail_with_a_remedy_and_leave_the_model_serving(site):
+    version = site.serve_model()
+    with pytest.raises(Problem, match="at least two types"):
+        site.train()
+    assert (site.ledger.read_blocking(trainings.latest).state, serving(site)) == ("failed", version)
+
+
+def test_a_first_model_trains_by_itself_after_enough_decisions(site):
+    site.start(retrain_decisions=12)
+    labelled = {site.upload(kind): f"demo:{kind}" for kind in ("invoice", "letter") for _ in range(6)}
+    waiting = site.upload("letter")
+    for node_id, label in labelled.items():
+        site.outcome(node_id, "waiting", "no_model")
+        site.decide(node_id, label)
+    wait_until(lambda: site.record(waiting).proposed_type == "demo:letter", 240)
+
+
+def test_a_training_process_that_dies_is_shown_and_the_old_model_serves(live, box):
+    version = serving(live)
+
+    def kill_it(_):
+        for child in psutil.Process().children():
+            if "pigeonhole.worker.learning" in child.cmdline():
+                child.kill()
+
+    box.on_request(kill_it, path="/discovery")
+    live.ledger.write_blocking(trainings.request, "admin")
+    wait_until(lambda: live.ledger.read_blocking(trainings.latest).state == "failed", 240)
+    assert "died" in live.ledger.read_blocking(trainings.latest).message
+    assert live.outcome(live.upload(), "proposed").model_version == version
+
+
+def test_retraining_follows_the_schedule_and_a_silent_run_is_given_up(site):
+    write = site.ledger.write_blocking
+    site.serve_model()
+    run_id = write(trainings.start_now, "admin")
+    assert write(start_if_due, site.settings) is write(trainings.start_now, "other") is None
+    write(lambda c: c.execute(update(runs).values(heard_at=now() - timedelta(hours=1))))
+    assert write(start_if_due, site.settings) is None
+    assert site.ledger.read_blocking(trainings.latest).state == "failed"
+    write(lambda c: c.execute(update(runs).values(requested_at=now() - timedelta(days=8))))
+    assert write(start_if_due, site.settings) > run_id

@@ -1,0 +1,117 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import func, select, text, update
+
+import pigeonhole.worker.fields  # noqa: F401  (its tables)
+from pigeonhole.worker.errors import Problem
+from pigeonhole.worker.housekeeping import keep_house
+from pigeonhole.worker.ledger import Ledger, cache, decisions, now, queue, state
+from pigeonhole.worker.ledger.tables import documents, history, metadata, readings
+from pigeonhole.worker.outcomes import Priority
+from pigeonhole.worker.settings import Settings
+
+DONE = {"status": "proposed", "reason": None, "may_write": False, "check_content": False}
+
+
+@pytest.fixture
+def ledger(database_url):
+    with closing(Ledger(database_url)) as opened:
+        opened.prepare()
+        yield opened
+
+
+def test_the_migrations_build_the_schema(ledger):
+    ledger.prepare()
+    assert ledger.read_blocking(lambda c: compare_metadata(MigrationContext.configure(c), metadata)) == []
+
+
+def test_a_schema_that_is_behind_or_ahead_is_named(database_url):
+    with closing(Ledger(database_url)) as ledger:
+        with pytest.raises(Problem, match="pigeonhole migrate"):
+            ledger.prepare(migrate=False)
+        ledger.prepare()
+        ledger.write_blocking(lambda c: c.execute(text("UPDATE alembic_version SET version_num = '9999'")))
+        with pytest.raises(Problem, match="newer Pigeonhole"):
+            ledger.prepare()
+
+
+def test_replicas_never_claim_the_same_row(ledger, database_url):
+    ledger.write_blocking(queue.add, map(str, range(300)))
+
+    def drain(_):
+        with closing(Ledger(database_url)) as replica:
+            batches = iter(lambda: replica.write_blocking(queue.claim, 7, 600), [])
+            return [row.node_id for batch in batches for row in batch]
+
+    with ThreadPoolExecutor(4) as pool:
+        claimed = [node_id for share in pool.map(drain, range(4)) for node_id in share]
+    assert sorted(claimed, key=int) == list(map(str, range(300)))
+
+
+def test_uploads_go_before_backfill(ledger):
+    ledger.write_blocking(queue.add, ["old", "raised"], Priority.BACKFILL)
+    ledger.write_blocking(queue.add, ["new", "raised"])
+    ledger.write_blocking(queue.add, ["new"], Priority.BACKFILL)
+    assert {row.node_id for row in ledger.write_blocking(queue.claim, 2, 60)} == {"new", "raised"}
+
+
+def test_a_claim_whose_lease_has_passed_on_stores_nothing_and_asks_for_a_look(ledger):
+    write = ledger.write_blocking
+    write(queue.add, ["a"])
+    (frozen,), (second,) = write(queue.claim, 1, -1), write(queue.claim, 1, 60)
+    assert write(queue.finish, second, DONE | {"status": "unknown"}, None)
+    assert not write(queue.finish, frozen, DONE, None)
+    assert [row.status for row in write(queue.claim, 1, 60)] == ["unknown"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_hint_is_followed_by_a_claim_that_knows_of_it(ledger, seed):
+    rng, write = random.Random(seed), ledger.write_blocking
+    unanswered, held = set(), []
+
+    def claim():
+        rows = write(queue.claim, 2, 600)
+        unanswered.difference_update(row.node_id for row in rows if row.check_content)
+        held.extend(rows)
+        return rows
+
+    for _ in range(120):
+        if (move := rng.random()) < 0.4:
+            write(queue.add, [node_id := rng.choice("abc")], rng.choice(list(Priority)))
+            unanswered.add(node_id)
+        elif move < 0.7:
+            claim()
+        elif held:
+            write(queue.finish, held.pop(rng.randrange(len(held))), DONE, None)
+    while held or claim():
+        write(queue.finish, held.pop(), DONE, None)
+    assert not unanswered
+
+
+def test_the_first_start_is_kept(ledger):
+    assert ledger.write_blocking(state.note_start) == ledger.write_blocking(state.note_start)
+
+
+async def test_retention_drops_only_what_is_old(ledger):
+    def fill(connection):
+        for key in ("old", "new"):
+            queue.add(connection, [key])
+            cache.put(connection, key, "", b"text")
+            decisions.note(connection, key, "proposed")
+            connection.execute(update(documents).values(reason="gone", due_at=None))
+            if key == "old":
+                for column in (readings.c.used_at, history.c.at, documents.c.looked_at):
+                    connection.execute(update(column.table).values({column: now() - timedelta(days=11)}))
+
+    await ledger.write(fill)
+    await keep_house(Settings(history_days=10, cache_days=10), ledger)
+    for table in (documents, history, readings):
+        assert (
+            await ledger.read(lambda c, table: c.scalar(select(func.count()).select_from(table)), table) == 1
+        )
