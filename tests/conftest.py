@@ -1,8 +1,9 @@
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.support.servers", "tests.support.site"]
+pytest_plugins = ["tests.support.servers"]
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -13,3 +14,26 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("needs ../shared, the public data and Alfresco specifications")
     return SHARED
+
+
+@pytest.fixture
+def box():
+    """The stand-in Alfresco."""
+    from pigeonhole.sandbox import Sandbox
+
+    with Sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def database_url(tmp_path):
+    return f"sqlite:///{tmp_path}/ledger.db"
+
+
+@pytest.fixture
+def site(box, database_url):
+    """A whole installation. Imported late, so that tests which need none start quickly."""
+    from tests.support.site import Site
+
+    with closing(Site(box, database_url)) as installation:
+        yield installation

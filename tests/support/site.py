@@ -4,7 +4,6 @@ import asyncio
 import os
 import threading
 from concurrent.futures import Future
-from contextlib import closing
 from functools import cache
 
 import pytest
@@ -12,7 +11,6 @@ import pytest
 from pigeonhole.connectors.alfresco import Password
 from pigeonhole.connectors.alfresco.content_model import MODEL_FILE
 from pigeonhole.models import DocumentClassifier, dump_model, load_model
-from pigeonhole.sandbox import Sandbox
 from pigeonhole.sandbox.samples import sample
 from pigeonhole.web.server import listen, serve_worker
 from pigeonhole.worker.learning.training import train
@@ -189,20 +187,3 @@ class Site:
         return self.call(
             self.worker.review.decide(self.acting_as(user), user, node_id, content_hash, label, **arguments)
         )
-
-
-@pytest.fixture
-def box():
-    with Sandbox() as sandbox:
-        yield sandbox
-
-
-@pytest.fixture
-def database_url(tmp_path):
-    return f"sqlite:///{tmp_path}/ledger.db"
-
-
-@pytest.fixture
-def site(box, database_url):
-    with closing(Site(box, database_url)) as installation:
-        yield installation
