@@ -1,5 +1,7 @@
 """The `pigeonhole` command. Each module imports its heavy libraries only when its command runs."""
 
+import signal
+import sys
 from importlib import import_module
 
 import typer
@@ -42,4 +44,6 @@ for module, name in [
 
 
 def main() -> None:
+    # Unwind as on Ctrl-C, so that nothing is left half-written. As process 1, the default is to ignore it.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     app()

@@ -12,21 +12,28 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def configured(**overrides: Any) -> Iterator["Settings"]:
-    """Load the settings, and end the command with one line if it meets a problem."""
+def explaining_problems() -> Iterator[None]:
+    """End the command with one line if it meets a problem that a person must put right."""
     from ..connectors.alfresco import AlfrescoError
     from ..worker.errors import Problem
-    from ..worker.logs import configure_logs
-    from ..worker.settings import load_settings
 
     try:
-        settings = load_settings(**overrides)
-        configure_logs(settings)
-        yield settings
+        yield
     except Problem as error:
         fail(error)
     except AlfrescoError as error:
         fail(f"{error}; `pigeonhole doctor` checks each connection and right")
+
+
+@contextmanager
+def configured(**overrides: Any) -> Iterator["Settings"]:
+    from ..worker.logs import configure_logs
+    from ..worker.settings import load_settings
+
+    with explaining_problems():
+        settings = load_settings(**overrides)
+        configure_logs(settings)
+        yield settings
 
 
 @contextmanager

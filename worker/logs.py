@@ -25,6 +25,8 @@ def configure_logs(settings: Settings) -> None:
     handler.setFormatter(structlog.stdlib.ProcessorFormatter(renderer, foreign_pre_chain=common))
     # Below this level, libraries log URLs, headers and message bodies.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    # The event source reports its own failures, once instead of at every retry.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
 
 def _without_message(_: WrappedLogger, __: str, event: EventDict) -> EventDict:

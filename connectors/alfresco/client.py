@@ -237,7 +237,7 @@ class Alfresco:
 
 def _segment(text: str) -> str:
     """Keep an id from the outside within its one path segment."""
-    if not text.strip("."):
+    if not re.fullmatch(r"[\w-][\w.:-]{0,199}", text):
         raise Gone("not an id")
     return quote(text, safe=":")
 

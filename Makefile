@@ -1,0 +1,33 @@
+# Each target installs what it lacks, and says so.
+
+export PATH := $(PATH):$(HOME)/.local/bin
+BIN := .venv/bin
+
+.PHONY: demo test test-servers lint docs install install-tests
+
+demo: install
+	$(BIN)/pigeonhole demo
+
+test: install-tests lint
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not servers"
+
+test-servers: install-tests
+	scripts/install-servers.sh
+	$(BIN)/pytest -q -m servers
+
+lint: install-tests
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check --quiet
+	$(BIN)/pyright
+
+docs: install
+	$(BIN)/python -m scripts.settings_page > docs/configuration.md
+
+install:
+	@scripts/install-tools.sh eng osd
+	uv sync --locked --inexact --no-dev
+
+install-tests:
+	@scripts/install-tools.sh eng osd deu fra chi_sim
+	uv sync --locked --inexact --all-extras
+	@scripts/install-nltk-data.sh
