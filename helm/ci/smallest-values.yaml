@@ -1,0 +1,3 @@
+repository:
+  url: http://acs-alfresco-repository/alfresco
+  existingSecret: {name: pigeonhole-login}

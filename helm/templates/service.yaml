@@ -1,0 +1,15 @@
+{{- $part := list . "worker" -}}
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "pigeonhole.metadata" $part | nindent 2 }}
+  {{- with .Values.service.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  type: {{ .Values.service.type }}
+  selector:
+    {{- include "pigeonhole.selector" $part | nindent 4 }}
+  ports:
+    - {name: http, port: {{ .Values.service.port }}, targetPort: http}
