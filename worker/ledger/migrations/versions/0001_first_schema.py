@@ -118,6 +118,46 @@ def upgrade() -> None:
         postgresql_where=sa.text("review_priority IS NOT NULL"),
     )
     op.create_table(
+        "field_annotations",
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("node_id", sa.Text(), nullable=True),
+        sa.Column("content_hash", sa.Text(), nullable=True),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("known", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("spans", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("saved_at", sa.DateTime(timezone=True), nullable=False),
+        sa.PrimaryKeyConstraint("label", "key"),
+    )
+    op.create_index(op.f("ix_field_annotations_node_id"), "field_annotations", ["node_id"], unique=False)
+    op.create_table(
+        "field_models",
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("promoted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("promoted_by", sa.Text(), nullable=True),
+        sa.Column("report", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("file", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("label", "version"),
+    )
+    op.create_table(
+        "field_types",
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("definitions", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("run", sa.Integer(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=True),
+        sa.Column("requested_by", sa.Text(), nullable=True),
+        sa.Column("requested_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("heard_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("stage", sa.Text(), nullable=True),
+        sa.Column("done", sa.Integer(), nullable=True),
+        sa.Column("total", sa.Integer(), nullable=True),
+        sa.Column("message", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("label"),
+    )
+    op.create_table(
         "filings",
         sa.Column("node_id", sa.Text(), nullable=False),
         sa.Column("content_hash", sa.Text(), nullable=False),
