@@ -44,6 +44,7 @@ def main(folder: Path) -> None:
     seconds = time.perf_counter() - started
     scores = evaluate(model, test)
     texts = [example.text for example in test]
+    pages = full_pages(texts)
 
     print("| Measure | Result |\n|---|---|")
     for name, figures in [*scores["fields"].items(), ("overall", scores)]:
@@ -51,7 +52,7 @@ def main(folder: Path) -> None:
     print(f"| Training, with cross-validation | {seconds:.1f} s |")
     print(f"| Extraction, a receipt | {milliseconds_each(model, texts):.1f} ms |")
     print(
-        f"| Extraction, {FULL_PAGE_WORDS} words or more | {milliseconds_each(model, full_pages(texts)):.1f} ms |"
+        f"| Extraction, {FULL_PAGE_WORDS} words or more | {milliseconds_each(model, pages):.1f} ms |"
     )
 
 

@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -43,6 +43,11 @@ class Annotated:
     @property
     def digest(self) -> str:
         return hashlib.sha256(squeeze(self.text).encode()).hexdigest()[:32]
+
+    def only(self, names: Container[str]) -> "Annotated":
+        values = {name: value for name, value in self.values.items() if name in names}
+        spans = {name: span for name, span in self.spans.items() if name in names}
+        return Annotated(self.text, values, spans, self.name)
 
 
 def squeeze(text: str) -> str:

@@ -88,12 +88,12 @@ class FieldModel:
                 found[learned.name] = best
         return found
 
-    def describe(self, text: str, locale: str | None = None) -> dict[str, dict[str, Any]]:
+    def describe(self, text: str) -> dict[str, dict[str, Any]]:
         """`extract` as JSON. `value` is a field's one meaning, or null if it is ambiguous or unreadable."""
         kinds = {learned.name: learned.kind for learned in self.fields}
         described = {}
         for name, found in self.extract(text).items():
-            readings = meanings(kinds[name], found.text, locale or self.locale)
+            readings = meanings(kinds[name], found.text, self.locale)
             described[name] = {
                 "value": readings[0] if len(readings) == 1 else None,
                 "text": found.text,

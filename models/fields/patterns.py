@@ -42,7 +42,7 @@ def date_pattern(locale: str) -> str:
 
 @cache
 def _patterns(locale: str) -> re.Pattern[str]:
-    amount = rf"{_CURRENCY} ?{_FIGURE}|{_FIGURE}(?=[ \u00a0]?{_CURRENCY}(?! ?\d))|{AMOUNT}"
+    amount = rf"{_CURRENCY} ?(?P<figure>{_FIGURE})|{_FIGURE}(?=[ \u00a0]?{_CURRENCY}(?! ?\d))|{AMOUNT}"
     return re.compile(
         rf"(?P<email>{_EMAIL})|(?P<iban>{_IBAN})|(?P<date>{date_pattern(locale)})|(?P<amount>{amount})"
     )
@@ -54,7 +54,7 @@ def find_patterns(text: str, locale: str) -> list[Match]:
     for found in _patterns(locale).finditer(text):
         start, end, pattern = *found.span(), str(found.lastgroup)
         if pattern == "amount":
-            start, end = with_sign(text, start, end)
+            start, end = with_sign(text, max(start, found.start("figure")), end)
         elif pattern == "iban":
             end = start + _iban_length(found[0])
         elif pattern == "date" and not meanings(Kind.DATE, found[0], locale):

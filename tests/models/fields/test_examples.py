@@ -46,7 +46,7 @@ def test_a_known_value_is_found_as_it_is_printed(kind, value, expected):
     ("reading", "expected"),
     [
         ("Cover sheet\n" + TEXT.replace("\n", " \n\n"), "12.50"),
-        (TEXT.replace("12.50", "l2.50"), "l2.50"),
+        (TEXT.replace("12.50", "12,S0"), "12,S0"),
     ],
 )
 def test_a_mark_is_found_again_in_a_new_reading(reading, expected):

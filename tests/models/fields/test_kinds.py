@@ -107,7 +107,7 @@ def test_patterns():
         ("date", "01.04.24"),
         ("amount", "1.234,50"),
         ("amount", "-10,00"),
-        ("amount", "$5"),
+        ("amount", "5"),
         ("iban", "DE89 3704 0044 0532 0130 00"),
         ("iban", "BE68 5390 0754 7034"),
         ("email", "buchhaltung@example.org"),

@@ -30,7 +30,9 @@ def test_a_few_examples_teach_new_documents(model):
 
 def test_an_ambiguous_date_has_no_value(model):
     new = invoice(201)
-    found = model.describe(new.text.replace(new.values["issued"], "03/04/2025"), "en")["issued"]
+    found = replace(model, locale="en").describe(new.text.replace(new.values["issued"], "03/04/2025"))[
+        "issued"
+    ]
     assert (found["text"], found["value"]) == ("03/04/2025", None)
 
 

@@ -1,0 +1,198 @@
+"""A person's work on annotations, always within their own rights in Alfresco."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from ...connectors.alfresco import Alfresco, Node
+from ...models.fields import (
+    MAX_VALUE_CHARACTERS,
+    Annotated,
+    FieldError,
+    FieldModel,
+    Span,
+    find_patterns,
+    json_line,
+    read_json_lines,
+)
+from ...models.fields.patterns import Match
+from ..errors import Problem
+from ..ledger import queue
+from ..ledger.tables import documents
+from ..review import Conflict, NotFound, Review
+from ..services import Services
+from ..sweep import DOCUMENTS
+from . import annotations, definitions, evidence
+from .definitions import Definition
+from .reading import read
+from .serving import FieldModels
+
+PAGE = 20
+_LEAST_SUGGESTED = 0.2
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    start: int
+    end: int
+    source: str
+    """annotation, property, review, model, or the related type whose model proposed it."""
+    confidence: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """A document as the annotation page shows it. `reading` names its text, and a save must repeat it."""
+
+    name: str
+    text: str
+    reading: str
+    marks: dict[str, Mark]
+    patterns: list[Match]
+    is_annotated: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    id: str
+    name: str
+    folder: str
+    is_annotated: bool
+
+
+class Annotator:
+    def __init__(
+        self, services: Services, review: Review, models: FieldModels, alfresco: Alfresco, person: str
+    ) -> None:
+        """`alfresco` acts as `person`."""
+        self._services = services
+        self._ledger = services.ledger
+        self._review = review
+        self._models = models
+        self._alfresco = alfresco
+        self._person = person
+
+    async def candidates(self, label: str, page: int = 0) -> tuple[list[Candidate], bool]:
+        """A page of documents that have the type or await review as it, and whether more may follow."""
+        query = f"{DOCUMENTS} AND {self._services.labels.query(label)}"
+        hits, has_more = await self._alfresco.search.page(
+            query, limit=PAGE, skip=page * PAGE, sort="cm:created", newest=True
+        )
+        waiting = await self._ledger.read(_awaiting_review, label, page)
+        node_ids = list(dict.fromkeys([hit.id for hit in hits] + waiting))
+        done = await self._ledger.read(annotations.among, label, node_ids)
+        nodes = await asyncio.gather(*map(self._visible, node_ids))
+        usable = [node for node in nodes if node and not self._services.scope.why_no_example(node)]
+        listed = [Candidate(node.id, node.name, node.folder, node.id in done) for node in usable]
+        return listed, has_more or len(waiting) == PAGE
+
+    async def sheet(self, label: str, node_id: str) -> Sheet:
+        """The text with its marks: what people have said, and where they said nothing, a model's guess."""
+        services = self._services
+        fields, reading = await self._open(label, node_id)
+        known = await evidence.known_values(services, label, fields, reading)
+        marks = {name: Mark(*item.span, item.source) for name, item in known.items() if item.span}
+        source, model = await self._helpful_model(label, fields)
+        guesses = await asyncio.to_thread(model.extract, reading.text) if model else {}
+        for field in fields:
+            guess = guesses.get(field.name)
+            if guess and field.name not in known and guess.confidence >= _LEAST_SUGGESTED:
+                marks[field.name] = Mark(*guess.span, source, round(guess.confidence, 4))
+        patterns = await asyncio.to_thread(find_patterns, reading.text, services.settings.locale)
+        is_annotated = bool(await self._ledger.read(annotations.among, label, [node_id]))
+        return Sheet(reading.node.name, reading.text, reading.fingerprint, marks, patterns, is_annotated)
+
+    async def save(self, label: str, node_id: str, shown: str, marks: Mapping[str, Span | None]) -> None:
+        """None says that the document lacks a field. A field that is not named stays unknown."""
+        fields, reading = await self._open(label, node_id)
+        if shown != reading.fingerprint:
+            raise Conflict("The document's text has changed since it was shown to you. Load it again.")
+        values, spans = {}, {}
+        for name, span in marks.items():
+            if all(field.name != name for field in fields):
+                raise Problem(f"{label} has no field called {name}.")
+            values[name] = " ".join(reading.text[slice(*span)].split()) if span else ""
+            if span and not (values[name] and 0 <= span.start < span.end <= len(reading.text)):
+                raise Problem(f"The mark of {name} covers no part of the text.")
+            if len(values[name]) > MAX_VALUE_CHARACTERS:
+                raise Problem(f"The mark of {name} is longer than {MAX_VALUE_CHARACTERS} characters.")
+            if span:
+                spans[name] = span
+        example = Annotated(reading.text, values, spans)
+        await self._ledger.write(annotations.put, label, example, self._person, node_id, reading.content_hash)
+
+    async def remove(self, label: str, node_id: str) -> None:
+        await self._review.visible(self._alfresco, node_id)
+        await self._ledger.write(annotations.remove, label, node_id)
+
+    async def export(self, label: str) -> AsyncIterator[str]:
+        """JSON Lines of the imported texts, and of the annotated documents that the person may read."""
+        names = {field.name for field in await self._ledger.read(definitions.get, label)}
+        for entry in reversed(await self._ledger.read(annotations.newest, label)):
+            if entry.node_id and not await self._visible(entry.node_id):
+                continue
+            row = await self._ledger.read(annotations.get, label, entry.key)
+            if row and not self._services.scope.has_marker_phrase(row.text):
+                yield json_line(annotations.as_example(row).only(names))
+
+    async def import_lines(self, label: str, content: bytes) -> tuple[int, int]:
+        """How many lines were imported and left out. An id that is a node's annotates that node."""
+        names = {field.name for field in await self._ledger.read(definitions.get, label)}
+        try:
+            examples = await asyncio.to_thread(read_json_lines, content)
+        except FieldError as error:
+            raise Problem(f"The file cannot be imported: {error}.") from error
+        if unknown := {name for example in examples for name in example.values} - names:
+            raise Problem(
+                f"The file has fields that {label} lacks: {', '.join(sorted(unknown))}. Add them first."
+            )
+        rows: list[tuple[Annotated, str | None]] = []
+        for example in examples:
+            is_node = example.name.isprintable() and await self._ledger.read(queue.get, example.name)
+            if is_node and not await self._visible(example.name):
+                continue
+            if example.values and not self._services.scope.has_marker_phrase(example.text):
+                rows.append((example, example.name if is_node else None))
+
+        def store(connection: Connection) -> None:
+            for example, node_id in rows:
+                annotations.put(connection, label, example, self._person, node_id)
+
+        await self._ledger.write(store)
+        return len(rows), len(examples) - len(rows)
+
+    async def _visible(self, node_id: str) -> Node | None:
+        try:
+            return await self._review.visible(self._alfresco, node_id)
+        except NotFound:
+            return None
+
+    async def _open(self, label: str, node_id: str) -> tuple[list[Definition], evidence.Reading]:
+        await self._review.visible(self._alfresco, node_id)
+        if not (fields := await self._ledger.read(definitions.get, label)):
+            raise Problem(f"{label} has no fields yet.")
+        return fields, await read(self._services, node_id)
+
+    async def _helpful_model(self, label: str, fields: Sequence[Definition]) -> tuple[str, FieldModel | None]:
+        """The type's own model, or else that of the type with most fields of the same name and kind."""
+        if model := await self._models.of(label):
+            return "model", model
+        wanted, lineage = {(field.name, field.kind) for field in fields}, self._services.labels.lineage
+        closeness = {
+            other: (shared, len(set(lineage(other)) & set(lineage(label))))
+            for other, theirs in (await self._ledger.read(definitions.of_all_types)).items()
+            if (shared := sum((field.name, field.kind) in wanted for field in theirs))
+        }
+        for other in sorted(closeness, key=closeness.__getitem__, reverse=True):
+            if model := await self._models.of(other):
+                return other, model
+        return "model", None
+
+
+def _awaiting_review(connection: Connection, label: str, page: int) -> list[str]:
+    row = documents.c
+    query = select(row.node_id).where(row.review_priority.is_not(None), row.proposed_type == label)
+    query = query.order_by(row.review_priority.desc(), row.node_id.desc())
+    return list(connection.scalars(query.offset(page * PAGE).limit(PAGE)))
