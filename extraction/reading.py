@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 # Every step before ALL stays within this many pages and characters.
@@ -32,6 +33,10 @@ class Line(NamedTuple):
     right: float
     bottom: float
 
+    def level_with(self, other: "Line") -> bool:
+        shared = min(self.bottom, other.bottom) - max(self.top, other.top)
+        return shared > min(self.bottom - self.top, other.bottom - other.top) / 2
+
 
 @dataclass
 class Progress:
@@ -39,23 +44,29 @@ class Progress:
 
     angle: float = 0
     """Degrees anticlockwise that put the page upright."""
-    boxes: list[list[float]] = field(default_factory=list)
-    """Where the lines are, in reading order."""
-    lines: list[Line | None] = field(default_factory=list)
-    """What each box says; None until it is recognised."""
-    top: list[int] = field(default_factory=list)
-    """The boxes that make the top of the page."""
+    top: list[Line] = field(default_factory=list)
+    pending: list[list[float]] = field(default_factory=list)
+    """Where the lines below the top are."""
+    lines: list[Line] | None = None
+    """All of them, once the page is finished."""
 
     @property
     def finished(self) -> bool:
-        return None not in self.lines
+        return self.lines is not None
 
     def found(self, *, top_only: bool = False) -> list[Line]:
-        lines = [self.lines[index] for index in self.top] if top_only else self.lines
-        return [line for line in lines if line and line.text]
+        return self.top if top_only else self.lines or []
 
     def text(self, *, top_only: bool = False) -> str:
-        return "\n".join(line.text for line in self.found(top_only=top_only))
+        return text_of(self.found(top_only=top_only))
+
+
+def text_of(lines: list[Line]) -> str:
+    """Lines that stand side by side, such as a label and its value, share a row."""
+    parts = [line.text for line in lines[:1]]
+    for before, line in pairwise(lines):
+        parts += " " if line.left > before.left and line.level_with(before) else "\n", line.text
+    return "".join(parts)
 
 
 @dataclass
@@ -115,10 +126,10 @@ class Reading:
         values = json.loads(header)
         split = values["picture"]
         values["picture"], values["preview"] = pictures[:split], pictures[split:]
-        values["ocr"] = [
-            Progress(**page | {"lines": [line and Line(*line) for line in page["lines"]]})
-            for page in values["ocr"]
-        ]
+        values["ocr"] = [Progress(**page) for page in values["ocr"]]
+        for page in values["ocr"]:
+            page.top = [Line(*line) for line in page.top]
+            page.lines = page.lines and [Line(*line) for line in page.lines]
         return cls(**values)
 
 

@@ -1,0 +1,51 @@
+"""Cut a line out of its page in the form that the recogniser was trained on."""
+
+import cv2
+import numpy as np
+
+from .layout import Strip
+
+# Margins, in heights of a capital letter.
+_ABOVE, _BELOW, _BESIDE = 0.28, 0.42, 1.0
+# Slightly narrowed lines read as well, and cost less.
+_SQUEEZE = 0.9
+_WIDEST = 6000
+_FEWEST_COLUMNS = 12
+
+
+def crop(page: np.ndarray, strip: Strip, height: int) -> np.ndarray:
+    """The line level and black on white, `height` rows by a multiple of three columns."""
+    line = _straightened(page, strip, height)
+    if strip.light:
+        line = 255 - line
+    levels = np.bincount(line[height // 4 : -height // 4 : 2].ravel()).cumsum()
+    ink, paper = np.searchsorted(levels, levels[-1] * np.array([0.04, 0.8])).tolist()
+    brightness = np.clip((np.arange(256) - ink) / max(paper - ink, 24), 0, 1)
+    line = cv2.LUT(line, (255 * brightness * np.sqrt(brightness)).astype(np.uint8))
+
+    # Empty stretches cost as much as letters, and at the ends they are read as stray quotes.
+    inked = line[height // 5 : -height // 5].min(axis=0) < 150
+    gap, end = height // 3, height // 12
+    near_ink = np.convolve(inked, np.ones(2 * gap + 1))[gap:-gap]
+    columns = np.flatnonzero(near_ink)
+    if inked.any():
+        first, last = np.flatnonzero(inked)[[0, -1]]
+        columns = columns[(columns >= first - end) & (columns <= last + end + 2)]
+    return line[:, columns[: len(columns) // 3 * 3]] if len(columns) >= _FEWEST_COLUMNS else line
+
+
+def _straightened(page: np.ndarray, strip: Strip, height: int) -> np.ndarray:
+    letter = strip.bottom - strip.top
+    left, right = strip.left - _BESIDE * letter, strip.right + _BESIDE * letter
+    step = (1 + _ABOVE + _BELOW) * letter / height
+    width = 3 * (min(max(round(_SQUEEZE * (right - left) / step), _FEWEST_COLUMNS), _WIDEST) // 3)
+    # Warping samples without averaging, so large type is cut out larger and then reduced.
+    factor = min(max(round(step + 0.2), 1), 4)
+    across, down = (right - left) / width / factor, step / factor
+    top = strip.top - _ABOVE * letter + strip.slope * left - strip.tilt * (right - left) / 2
+    slope = (strip.slope + strip.tilt) * across
+    to_page = np.array([[across, 0, left + across / 2 - 0.5], [slope, down, top + down / 2 - 0.5]])
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    size = width * factor, height * factor
+    line = cv2.warpAffine(page, to_page, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return line if factor == 1 else cv2.resize(line, (width, height), interpolation=cv2.INTER_AREA)

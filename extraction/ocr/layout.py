@@ -1,0 +1,194 @@
+"""Chain a page's blobs into pieces, and the pieces into lines.
+
+What is found need not be text: the recogniser's confidence decides that.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .glyphs import SMALLEST_GLYPH, Boxes, Glyphs
+
+Index = np.ndarray
+
+
+class Strip(NamedTuple):
+    """Where a line is. `top` and `bottom` hold where the line, continued, meets the page's left edge."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+    slope: float
+    """The page's."""
+    tilt: float
+    """The line's own further slope, about its middle."""
+    glyphs: float
+    light: float
+    """1 for light text on a dark ground."""
+
+
+def find_strips(glyphs: Glyphs, turns: int = 0) -> list[Strip]:
+    """The lines of the page after so many quarter turns anticlockwise."""
+    kinds = [glyphs.dark, glyphs.light]
+    for turn in range(turns):
+        width = glyphs.shape[1 - turn % 2]
+        kinds = [Boxes(b.top, width - b.right, b.bottom, width - b.left) for b in kinds]
+    slope = _slope(max(kinds, key=lambda boxes: len(boxes.left)))
+    return [
+        Strip(*(side * glyphs.shrink for side in sides), slope, tilt, count, light)
+        for light, boxes in enumerate(kinds)
+        for *sides, tilt, count in _lines(boxes, slope, glyphs.size, fewest=1 + 2 * light)
+    ]
+
+
+def _slope(boxes: Boxes) -> float:
+    """The slope along which the letters' feet line up best."""
+    boxes = boxes.take(boxes.height >= SMALLEST_GLYPH)
+    if len(boxes.left) < 12:
+        return 0
+    boxes = boxes.take(slice(None, None, len(boxes.left) // 1500 + 1))
+    step = max(float(np.median(boxes.height)) / 3, 1.5)
+    across, feet = (boxes.left + boxes.right) / (2 * step), boxes.bottom / step
+
+    def sharpness(slope: float) -> float:
+        heights = feet - slope * across
+        counts = np.bincount((heights - heights.min()).astype(np.intp))
+        pairs = counts[1:] + counts[:-1]
+        return float(pairs @ pairs) * (1 - 0.5 * abs(slope))
+
+    coarse = max(np.arange(-36, 37) * 0.01, key=sharpness)
+    if abs(coarse) > 0.03 and sharpness(coarse) < 1.2 * sharpness(0):
+        coarse = 0
+    return float(max(coarse + np.array([0, -1, 1, -2, 2, -3, 3, -4, 4]) * 0.0015, key=sharpness))
+
+
+def _groups(boxes: Boxes, cost: Callable[[Index, Index], np.ndarray]) -> np.ndarray:
+    """Tie each box to its cheapest neighbour on either side, and number the groups that result."""
+    order = np.argsort(boxes.top + boxes.bottom, kind="stable")
+    middle, centre = (boxes.top + boxes.bottom)[order] / 2, boxes.left + boxes.right
+    ties = []
+    # A few boxes at a time, against those at the same height only, which keeps the work linear.
+    for start in range(0, len(order), 96):
+        these = order[start : start + 96]
+        first, last = np.searchsorted(middle, [boxes.top[these].min() - 2, boxes.bottom[these].max() + 2])
+        others = order[max(first, start - 1500) : min(last, start + 1500)]
+        costs = cost(these[:, None], others[None, :])
+        ahead = centre[None, others] - centre[these, None]
+        for side in (ahead > 0, ahead < 0):
+            sided = np.where(side, costs, np.inf)
+            best = sided.argmin(axis=1)
+            tied = np.flatnonzero(np.isfinite(sided[np.arange(len(best)), best]))
+            ties.append((these[tied], others[best[tied]]))
+    one, other = map(np.concatenate, zip(*ties, strict=True))
+    group = np.arange(len(order))
+    while (apart := group[one] != group[other]).any():
+        ends = group[one[apart]], group[other[apart]]
+        group[np.maximum(*ends)] = np.minimum(*ends)
+        while (group != (parents := group[group])).any():
+            group = parents
+    return np.unique(group, return_inverse=True)[1]
+
+
+def _relation(one: Boxes, other: Boxes) -> tuple[np.ndarray, ...]:
+    """The gap between boxes, the height that they share, and the lesser and greater of their heights."""
+    return (
+        np.maximum(other.left - one.right, one.left - other.right),
+        np.minimum(one.bottom, other.bottom) - np.maximum(one.top, other.top),
+        np.minimum(one.height, other.height),
+        np.maximum(one.height, other.height),
+    )
+
+
+def _join_letters(letters: Boxes) -> np.ndarray:
+    def cost(one: Index, other: Index) -> np.ndarray:
+        gap, shared, low, high = _relation(letters.take(one), letters.take(other))
+        fits = (gap < 0.9 * high) & (shared > 0.6 * low) & (high < 2.1 * low)
+        return np.where(fits, np.maximum(gap, 0) + (high - shared), np.inf)
+
+    return _groups(letters, cost)
+
+
+def _quantiles(values: np.ndarray, group: np.ndarray, *shares: float) -> list[np.ndarray]:
+    ranked = values[np.lexsort((values, group))]
+    sizes = np.bincount(group)
+    return [ranked[sizes.cumsum() - sizes + np.rint((sizes - 1) * share).astype(int)] for share in shares]
+
+
+def _bounds(boxes: Boxes, group: np.ndarray) -> Boxes:
+    """From the top of each group's tall letters to its baseline, whatever a few stray blobs do."""
+    return Boxes(
+        *_quantiles(boxes.left, group, 0),
+        *_quantiles(boxes.top, group, 0.1),
+        *_quantiles(boxes.right, group, 1),
+        *_quantiles(boxes.bottom, group, 0.55),
+    )
+
+
+def _starts_column(pieces: Boxes) -> np.ndarray:
+    """Which pieces share their left edge with several lines nearby, with nothing just left of any of them."""
+    long = np.flatnonzero(pieces.width > 2 * pieces.height)[:1500]
+    one, others = pieces.take((long, None)), pieces.take((None, long))
+    near = np.abs(one.top - others.top) < 8 * one.height
+    aligned = near & (np.abs(one.left - others.left) < 0.4 * one.height)
+    edge = one.left - 0.6 * one.height
+    crossing = near & (others.left < edge) & (others.right > edge)
+    starts = np.zeros(len(pieces.left), bool)
+    starts[long] = aligned.sum(axis=1) >= 4 + 2 * crossing.sum(axis=1)
+    return starts
+
+
+def _join_pieces(pieces: Boxes) -> np.ndarray:
+    # No gap may be bridged to the left of a column's first word.
+    reach = np.where(_starts_column(pieces), 0, 2.6)
+
+    def cost(one: Index, other: Index) -> np.ndarray:
+        gap, shared, low, high = _relation(pieces.take(one), pieces.take(other))
+        allowed = np.where(pieces.left[one] < pieces.left[other], reach[other], reach[one])
+        fits = (gap < allowed * high) & (shared > 0.65 * low) & (high < 1.8 * low)
+        return np.where(fits, np.maximum(gap, 0) + 2 * (high - shared), np.inf)
+
+    return _groups(pieces, cost)
+
+
+def _lines(boxes: Boxes, slope: float, size: float, fewest: int) -> list[list[float]]:
+    boxes = boxes.take((boxes.height >= max(SMALLEST_GLYPH, 0.4 * size)) & (boxes.width < 30 * boxes.height))
+    if not len(boxes.left):
+        return []
+    across = (boxes.left + boxes.right) / 2
+    boxes = boxes._replace(top=boxes.top - slope * across, bottom=boxes.bottom - slope * across)
+    line = _join_letters(boxes)
+    for _ in range(2):
+        line = _join_pieces(_bounds(boxes, line))[line]
+    glyphs = np.bincount(line)
+
+    # Paper curls and cameras lean, so a long line gets a slope of its own.
+    rough = _bounds(boxes, line)
+    offset = across - ((rough.left + rough.right) / 2)[line]
+    drop = boxes.bottom - rough.bottom[line]
+    near = np.abs(drop) < 0.6 * rough.height[line]
+    spread = offset - (np.bincount(line, offset * near) / np.maximum(np.bincount(line, near), 1))[line]
+    tilt = np.bincount(line, spread * drop * near) / np.maximum(np.bincount(line, spread**2 * near), 1)
+    tilt = np.where((glyphs >= 10) & (np.abs(tilt) * rough.width > 0.35 * rough.height), tilt, 0)
+    level = boxes._replace(top=boxes.top - tilt[line] * offset, bottom=boxes.bottom - tilt[line] * offset)
+    lines = _bounds(level, line)
+
+    alone = (lines.height > 0.85 * size) & (lines.width > 0.25 * lines.height)
+    worded = (glyphs >= 2) | (lines.width > 1.5 * lines.height)
+    keep = np.flatnonzero((glyphs >= fewest) & (alone | worded) & (lines.height >= max(4.5, 0.6 * size)))
+    keep = keep[np.argsort(-glyphs[keep], kind="stable")[:3000]]
+    keep = keep[~_swallowed(lines.take(keep), glyphs[keep])]
+    return np.column_stack([*lines, tilt, glyphs])[keep].tolist()
+
+
+def _swallowed(lines: Boxes, glyphs: np.ndarray) -> np.ndarray:
+    """Which lines are only accents, strokes or punctuation of a fuller line."""
+    one, others = lines.take((slice(None), None)), lines.take((None, slice(None)))
+    margin = 0.3 * others.height
+    inside = (one.left > others.left - 2 * margin) & (one.right < others.right + 2 * margin)
+    middle = (one.top + one.bottom) / 2
+    level = (middle > others.top - margin) & (middle < others.bottom + margin)
+    return (inside & level & (glyphs[:, None] < glyphs[None, :]) & (one.height < 2.5 * others.height)).any(
+        axis=1
+    )

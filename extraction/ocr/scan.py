@@ -1,0 +1,142 @@
+"""One page of pixels: put it upright, then read its top, then the rest."""
+
+import math
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from ..options import ReadingOptions
+from ..reading import Line, Progress
+from .glyphs import Glyphs
+from .layout import Strip, find_strips
+from .order import in_reading_order
+from .recogniser import recogniser_for, tidy
+
+cv2.setNumThreads(0)
+
+_TOP_SHARE = 1 / 3
+_FEWEST_TOP_LINES = 8
+_LEGIBLE = 0.93
+# Lines are cut out along a slope up to this one. Past it, the page is rotated.
+_STEEPEST = 0.04
+
+
+class Scan:
+    def __init__(self, page: Image.Image, options: ReadingOptions) -> None:
+        self._original = self._page = np.asarray(page)
+        self._angle = 0.0
+        self._recogniser = recogniser_for(options)
+
+    def read(self, started: Progress | None, *, top_only: bool) -> Progress:
+        progress = started or self._read_top()
+        if not progress.finished and not (top_only and progress.pending):
+            self._turn(progress.angle)
+            rest = self._recognise([Strip(*values) for values in progress.pending])
+            progress.lines, progress.pending = in_reading_order(progress.top + _credible(rest)), []
+        return progress
+
+    def second_opinion(self, progress: Progress) -> list[Line]:
+        """The page's lines, or Tesseract's own reading if ours is poor and that one is better."""
+        ours = progress.found()
+        if _is_legible(ours):
+            return ours
+        self._turn(progress.angle)
+        scale = min(max(1800 / max(self._page.shape), 1), 3, 3600 / max(self._page.shape))
+        size = [max(round(side * scale), 1) for side in self._page.shape[::-1]]
+        page = cv2.resize(self._page, size, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
+        theirs = [line._replace(text=tidy(line.text)) for line in self._recogniser.tesseract.read_page(page)]
+        return max(ours, _credible(theirs), key=_worth)
+
+    def _read_top(self) -> Progress:
+        self._turn(0)
+        glyphs = Glyphs(self._page)
+        strips = find_strips(glyphs)
+        top, rest = self._split_and_read(strips)
+        turns = 0 if _is_legible(top) else self._best_turns(glyphs, strips)
+        if turns:
+            self._turn(90 * turns)
+            strips = find_strips(glyphs, turns)
+        if strips and abs(strips[0].slope) > _STEEPEST:
+            self._turn(90 * turns + round(math.degrees(math.atan(strips[0].slope)), 2))
+            strips = find_strips(Glyphs(self._page))
+        if self._angle:
+            top, rest = self._split_and_read(strips)
+        pending = [[round(value, 4) for value in strip] for strip in rest]
+        return Progress(self._angle, in_reading_order(_credible(top)), pending)
+
+    def _split_and_read(self, strips: list[Strip]) -> tuple[list[Line], list[Strip]]:
+        """The lines of the top third, or of more if that is nearly empty, and the strips below."""
+        worded = sorted(strip.bottom for strip in strips if strip.glyphs >= 5)
+        edge = max([len(self._page) * _TOP_SHARE, *worded[:_FEWEST_TOP_LINES]])
+        top = self._recognise([strip for strip in strips if strip.top < edge])
+        return top, [strip for strip in strips if strip.top >= edge]
+
+    def _best_turns(self, glyphs: Glyphs, upright: list[Strip]) -> int:
+        """Try a few words each way up. Only a page whose top did not read well comes here."""
+        candidates = {0: upright, 1: find_strips(glyphs, 1)}
+        across, down = (sum(s.glyphs for s in candidates[turns] if s.glyphs >= 6) for turns in (0, 1))
+        if down > across / 2:
+            candidates[3] = find_strips(glyphs, 3)
+        else:
+            del candidates[1]
+        if across > down / 2:
+            candidates[2] = find_strips(glyphs, 2)
+        scores = {}
+        for turns, strips in candidates.items():
+            self._turn(90 * turns)
+            sample = sorted(strips, key=lambda strip: -strip.glyphs)[:5]
+            scores[turns] = _worth(self._recognise([_beginning(strip) for strip in sample]))
+        self._turn(0)
+        best = max(scores, key=lambda turns: scores[turns])
+        return best if scores[best] > 1.5 * scores[0] + 5 else 0
+
+    def _turn(self, angle: float) -> None:
+        if angle != self._angle:
+            page = Image.fromarray(self._original)
+            paper = int(np.median(self._original[::8, ::8]))
+            self._page = np.asarray(
+                page.rotate(angle, Image.Resampling.BILINEAR, expand=True, fillcolor=paper)
+            )
+            self._angle = angle
+
+    def _recognise(self, strips: list[Strip]) -> list[Line]:
+        height, width = self._page.shape
+        lines = []
+        for strip, (text, confidence) in zip(strips, self._recogniser.read(self._page, strips), strict=True):
+            drop = strip.slope * width / 2
+            box = (
+                strip.left / width,
+                (strip.top + drop) / height,
+                strip.right / width,
+                (strip.bottom + drop) / height,
+            )
+            lines.append(Line(text, *(round(min(max(value, 0), 1), 4) for value in (confidence, *box))))
+        return lines
+
+
+def _beginning(strip: Strip) -> Strip:
+    right = min(strip.right, strip.left + 16 * (strip.bottom - strip.top))
+    rise = strip.tilt * (strip.right - right) / 2
+    return strip._replace(right=right, top=strip.top - rise, bottom=strip.bottom - rise)
+
+
+def _credible(lines: list[Line]) -> list[Line]:
+    """Specks and textures read as a few doubtful characters."""
+    needed = (2, 0.92, 0.85, 0.78, 0.68, 0.6)
+    return [line for line in lines if line.confidence >= needed[min(sum(map(str.isalnum, line.text)), 5)]]
+
+
+def _is_legible(lines: list[Line]) -> bool:
+    worded = [line for line in lines if len(line.text) >= 5]
+    length = sum(len(line.text) for line in worded)
+    return length >= 20 and sum(len(line.text) * line.confidence for line in worded) >= _LEGIBLE * length
+
+
+def _worth(lines: list[Line]) -> float:
+    """About how many characters were read for sure. Digits count less, as many look alike upside down."""
+    return sum(
+        (sum(map(str.isalpha, line.text)) + 0.4 * sum(map(str.isdigit, line.text))) * line.confidence**12
+        for line in lines
+        if len(line.text) >= 3
+    )

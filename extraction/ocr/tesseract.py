@@ -1,0 +1,92 @@
+"""Tesseract itself, in this process or as a program."""
+
+import shlex
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from PIL import Image
+
+from ..errors import OcrUnavailable
+from ..options import ReadingOptions
+from ..reading import Line
+
+_WHOLE_PAGE, _ONE_BLOCK = 3, 6
+_LINES_A_SHEET = 200
+_MARGIN = 12
+
+
+class Tesseract:
+    height = 48
+
+    def __init__(self, folder: Path, options: ReadingOptions) -> None:
+        self._folder = folder
+        self._languages = "+".join(options.languages)
+        self._api = None
+        if options.engine == "tesserocr":
+            from tesserocr import PyTessBaseAPI
+
+            try:
+                self._api = PyTessBaseAPI(str(folder), self._languages)
+            except RuntimeError as error:
+                message = (
+                    f"Tesseract cannot load {self._languages} from {folder}: reinstall its language data."
+                )
+                raise OcrUnavailable(message) from error
+
+    def read(self, lines: list[np.ndarray]) -> list[tuple[str, float]]:
+        """The text and confidence of each line, as `crop` gives it."""
+        sheets = (lines[start : start + _LINES_A_SHEET] for start in range(0, len(lines), _LINES_A_SHEET))
+        return [result for sheet in sheets for result in self._read_sheet(sheet)]
+
+    def read_page(self, page: np.ndarray) -> list[Line]:
+        """With Tesseract's own search for lines."""
+        return self._recognise(page, _WHOLE_PAGE)
+
+    def _read_sheet(self, lines: list[np.ndarray]) -> list[tuple[str, float]]:
+        pitch = self.height + _MARGIN
+        size = pitch * len(lines) + _MARGIN, max(line.shape[1] for line in lines) + 2 * _MARGIN
+        sheet = np.full(size, 255, np.uint8)
+        for row, line in enumerate(lines):
+            sheet[row * pitch + _MARGIN : (row + 1) * pitch, _MARGIN : _MARGIN + line.shape[1]] = line
+        results = [("", 0.0)] * len(lines)
+        for found in self._recognise(sheet, _ONE_BLOCK):
+            row = min(int((found.top + found.bottom) / 2 * len(sheet) / pitch), len(lines) - 1)
+            results[row] = max(
+                results[row], (found.text, found.confidence), key=lambda result: len(result[0])
+            )
+        return results
+
+    def _recognise(self, page: np.ndarray, mode: int) -> list[Line]:
+        height, width = page.shape
+        boxes, words = {}, defaultdict(list)
+        for row in self._table(page, mode).splitlines():
+            level, *cells = row.split("\t")
+            line = tuple(cells[:4])
+            if level == "4":
+                left, top, across, down = map(int, cells[5:9])
+                boxes[line] = left / width, top / height, (left + across) / width, (top + down) / height
+            elif level == "5" and cells[10].strip():
+                words[line].append((cells[10], float(cells[9])))
+        return [
+            # Tesseract scores a word by its worst letter. This brings that near the network's mean.
+            Line(
+                " ".join(word for word, _ in found),
+                0.5 + fmean(score for _, score in found) / 200,
+                *boxes[line],
+            )
+            for line, found in words.items()
+        ]
+
+    def _table(self, page: np.ndarray, mode: int) -> str:
+        if self._api is None:
+            import pytesseract
+
+            config = f"--psm {mode} --dpi 300 --tessdata-dir {shlex.quote(str(self._folder))}"
+            return pytesseract.image_to_data(Image.fromarray(page), self._languages, config)
+        height, width = page.shape
+        self._api.SetPageSegMode(mode)  # pyright: ignore[reportArgumentType]
+        self._api.SetImageBytes(page.tobytes(), width, height, 1, width)
+        self._api.SetSourceResolution(300)
+        return self._api.GetTSVText(0)
