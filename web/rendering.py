@@ -1,0 +1,76 @@
+"""Templates, the filters they use, and the files they load."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, StrictUndefined
+from markupsafe import Markup
+
+_HERE = Path(__file__).parent
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    """Never rounded to certainty."""
+    if share is None:
+        return "–"
+    step = 10 ** -(digits + 2)
+    return f"{min(share, 1 - step) if share < 1 else share:.{digits}%}"
+
+
+def moment(at: datetime | None) -> Markup:
+    """The browser rewrites it in the reader's time zone."""
+    if at is None:
+        return Markup("–")
+    return Markup('<time datetime="{}">{}</time>').format(at.isoformat(), f"{at:%Y-%m-%d %H:%M} UTC")
+
+
+templates = Environment(
+    loader=ChoiceLoader(
+        [
+            FileSystemLoader(_HERE / "templates"),
+            PrefixLoader({"fields": FileSystemLoader(_HERE / "fields" / "templates")}),
+        ]
+    ),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+templates.filters |= {"percent": percent, "moment": moment, "number": "{:,}".format}
+
+
+def root_of(request: Request) -> str:
+    return request.app.state.prefix + "/"
+
+
+def render(request: Request, template: str, status_code: int = 200, **context: Any) -> HTMLResponse:
+    """Templates also get `visitor`, `root` and `title_of(label)`."""
+    common = {
+        "visitor": getattr(request.state, "visitor", None),
+        "root": root_of(request),
+        "title_of": request.app.state.gate.worker.services.labels.title,
+    }
+    return HTMLResponse(templates.get_template(template).render(common | context), status_code)
+
+
+def redirect(request: Request, path: str) -> RedirectResponse:
+    """To a path of the console, such as `review`. It cannot lead to another site."""
+    return RedirectResponse(root_of(request) + path.lstrip("/\\"), 303)
+
+
+static = APIRouter(include_in_schema=False)
+_files = StaticFiles(directory=_HERE / "static")
+_field_files = StaticFiles(directory=_HERE / "fields" / "static", check_dir=False)
+
+
+@static.get("/static/{path:path}")
+async def static_file(request: Request, path: str) -> Response:
+    files = _field_files if path.startswith("fields/") else _files
+    response = await files.get_response(path.removeprefix("fields/"), request.scope)
+    response.headers["cache-control"] = "no-cache"
+    return response
