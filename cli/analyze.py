@@ -8,13 +8,12 @@ import typer
 from .data import (
     DataOptions,
     DataOrRepository,
-    PretrainedOption,
+    ModelOptions,
     RecipeOptions,
-    SeedOption,
     check_writable,
     open_corpus,
     parse_options,
-    with_data_options,
+    with_option_groups,
 )
 from .output import JsonOption, print_json, progress, say
 
@@ -23,24 +22,22 @@ LearningCurveOption = Annotated[
 ]
 
 
-@with_data_options
+@with_option_groups
 def analyze(
     source: DataOptions,
+    model: ModelOptions,
     data: DataOrRepository = None,
     out: Annotated[Path, typer.Option("--out", "--report", help="The file to write.")] = Path("report.html"),
     recipe: Annotated[str, typer.Option(help="The recipe whose errors the report shows.")] = "auto",
     option: RecipeOptions = None,
-    seed: SeedOption = 0,
-    pretrained: PretrainedOption = None,
     learning_curve: LearningCurveOption = True,
     as_json: JsonOption = False,
 ) -> None:
     """Write an HTML report on the examples: types, words, topics, duplicates, errors and doubtful labels."""
-    from ..models import DocumentClassifier
     from ..models.analysis import study_corpus
 
     check_writable(out)
-    classifier = DocumentClassifier(recipe, seed=seed, options=parse_options(option), pretrained=pretrained)
+    classifier = model.classifier(recipe, parse_options(option))
     with open_corpus(data, source) as corpus, progress() as report_progress:
         study = study_corpus(corpus, classifier, learning_curve, report_progress)
     write_report(study, source_name(data), out)

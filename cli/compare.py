@@ -9,12 +9,11 @@ import typer
 from .data import (
     DataOptions,
     DataOrRepository,
-    PretrainedOption,
-    SeedOption,
+    ModelOptions,
     open_corpus,
     parse_options,
     say_dropped,
-    with_data_options,
+    with_option_groups,
 )
 from .output import JsonOption, fail, print_json, progress, say
 from .scores import interval, print_table
@@ -26,21 +25,19 @@ RECIPE_HELP = (
 )
 
 
-@with_data_options
+@with_option_groups
 def compare(
     source: DataOptions,
+    model: ModelOptions,
     data: DataOrRepository = None,
     test: Annotated[
         str | None, typer.Option(metavar="DATA", help="Score on this, not on five folds.")
     ] = None,
     test_query: Annotated[str | None, typer.Option(help="The SQL query for --test.")] = None,
     recipe: Annotated[list[str] | None, typer.Option("--recipe", "--recipes", help=RECIPE_HELP)] = None,
-    seed: SeedOption = 0,
-    pretrained: PretrainedOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Train and score auto and the chosen recipes on the same documents."""
-    from ..models import DocumentClassifier
     from ..models.analysis import Comparison
 
     contenders = _contenders(recipe or QUICK_RECIPES)
@@ -51,15 +48,14 @@ def compare(
         corpus = stack.enter_context(open_corpus(data, source))
         held_out = stack.enter_context(open_corpus(test, replace(source, query=test_query))) if test else None
         report_progress = stack.enter_context(progress())
-        comparison = Comparison(corpus, held_out, seed, report_progress)
+        comparison = Comparison(corpus, held_out, model.seed, report_progress)
         say_dropped(comparison.unreadable)
         if comparison.leaked:
             say(
                 f"Warning: {comparison.leaked:,} test documents have a duplicate among the training examples."
             )
         for title, (name, options) in contenders.items():
-            classifier = DocumentClassifier(name, seed=seed, options=options, pretrained=pretrained)
-            result = {"recipe": title, **comparison.run(classifier)}
+            result = {"recipe": title, **comparison.run(model.classifier(name, options))}
             results.append(result)
             for warning in result.get("warnings", []):
                 say(f"Warning from {title}: {warning}")

@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,6 +16,7 @@ from .extract import EngineOption, LanguagesOption, open_reader
 from .output import fail, say
 
 if TYPE_CHECKING:
+    from ..models import DocumentClassifier
     from ..models.analysis import Corpus
 
 DATA_HELP = "A folder with one sub-folder a type; a .jsonl, .csv or .xlsx list; or a database URL."
@@ -25,16 +26,13 @@ DataOrRepository = Annotated[
 RecipeOptions = Annotated[
     list[str] | None, typer.Option("--option", metavar="KEY=VALUE", help="Change a default of the recipe.")
 ]
-SeedOption = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same result.")]
-PretrainedOption = Annotated[
-    Path | None,
-    typer.Option(envvar="PIGEONHOLE_PRETRAINED", help="A folder of pretrained weights, in place of the hub."),
-]
 
 
 @dataclass(frozen=True)
 class DataOptions:
-    query: Annotated[str | None, typer.Option(help="SQL that returns label and text from the URL.")] = None
+    query: Annotated[
+        str | None, typer.Option(help="SQL for a database URL; with no DATA, an Alfresco search.")
+    ] = None
     label_column: Annotated[str | None, typer.Option(help="The column that holds the type.")] = None
     text_column: Annotated[str | None, typer.Option(help="The column that holds the text.")] = None
     file_column: Annotated[str | None, typer.Option(help="The column that holds a file's path.")] = None
@@ -46,16 +44,37 @@ class DataOptions:
     engine: EngineOption = "tesserocr"
 
 
-def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show each field of `DataOptions` to Typer as an option, and hand them to the command as `source`."""
-    shared = inspect.signature(DataOptions).parameters
-    own = [each for each in inspect.signature(command).parameters.values() if each.name != "source"]
+@dataclass(frozen=True)
+class ModelOptions:
+    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Fixes the folds and the training.")] = 0
+    pretrained: Annotated[
+        bool, typer.Option(envvar="PIGEONHOLE_PRETRAINED", help="Let auto use pretrained weights.")
+    ] = True
+    pretrained_folder: Annotated[
+        Path | None, typer.Option(envvar="PIGEONHOLE_PRETRAINED_FOLDER", help="Weights, in place of the hub.")
+    ] = None
+
+    def classifier(self, recipe: str, options: dict[str, Any]) -> "DocumentClassifier":
+        from ..models import DocumentClassifier
+
+        if recipe == "auto" and not self.pretrained:
+            options = {"pretrained": False} | options
+        return DocumentClassifier(recipe, seed=self.seed, options=options, pretrained=self.pretrained_folder)
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Let a command take a dataclass as a parameter, and show Typer each of its fields as an option."""
+    own = dict(inspect.signature(command).parameters)
+    groups = {name: own.pop(name).annotation for name in list(own) if is_dataclass(own[name].annotation)}
+    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @wraps(command)
     def run(**values: Any) -> None:
-        command(DataOptions(**{name: values.pop(name) for name in shared}), **values)
+        for name, group in groups.items():
+            values[name] = group(**{member: values.pop(member) for member in members[name]})
+        command(**values)
 
-    parameters = [*own, *shared.values()]
+    parameters = [*own.values(), *(each for group in members.values() for each in group.values())]
     run.__signature__ = inspect.Signature(parameters)  # pyright: ignore[reportAttributeAccessIssue]
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run
@@ -78,9 +97,7 @@ def _from_repository(source: DataOptions, stack: ExitStack) -> "Corpus":
     from ..models.analysis import Corpus
     from .repository import repository_examples
 
-    if source.query:
-        fail("--query needs a database URL as DATA.")
-    documents, labels, names = stack.enter_context(repository_examples())
+    documents, labels, names = stack.enter_context(repository_examples(source.query))
     return Corpus(list(documents), list(labels), list(names))
 
 

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from .analyze import LearningCurveOption, source_name, write_report
-from .data import DATA_HELP, DataOptions, check_writable, open_corpus, with_data_options
+from .data import DATA_HELP, DataOptions, check_writable, open_corpus, with_option_groups
 from .output import JsonOption, fail, print_json, progress, say
 from .scores import print_scores
 
 
-@with_data_options
+@with_option_groups
 def evaluate(
     source: DataOptions,
     data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)],

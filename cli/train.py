@@ -8,41 +8,36 @@ import typer
 from .data import (
     DataOptions,
     DataOrRepository,
-    PretrainedOption,
+    ModelOptions,
     RecipeOptions,
-    SeedOption,
     check_writable,
     open_corpus,
     parse_options,
     say_dropped,
-    with_data_options,
+    with_option_groups,
 )
 from .output import JsonOption, fail, print_json, progress, say
 from .scores import print_scores
 
 
-@with_data_options
+@with_option_groups
 def train(
     source: DataOptions,
+    model: ModelOptions,
     data: DataOrRepository = None,
     out: Annotated[Path | None, typer.Option(help="The model file to write; needed with DATA.")] = None,
     recipe: Annotated[str | None, typer.Option(help="auto (the default), or a classic recipe.")] = None,
     option: RecipeOptions = None,
-    seed: SeedOption = 0,
-    pretrained: PretrainedOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Learn the types from DATA into a model file, or from Alfresco into the ledger.
-
-    Without DATA, --query is an Alfresco search that chooses the examples.
-    """
+    """Learn the types from DATA into a model file, or from Alfresco into the ledger."""
     options = parse_options(option)
     if data is None:
         if out:
             fail("--out needs DATA. A model learned from Alfresco is stored in the ledger.")
         from .repository import train_from_repository
 
-        _print_report(train_from_repository(recipe, options, source.query, as_json), as_json)
+        _print_report(train_from_repository(recipe, options, source.query, model.seed), as_json)
         return
     if out is None:
         fail("Name the model file to write with --out.")
@@ -50,9 +45,9 @@ def train(
         fail("--out would overwrite DATA.")
     check_writable(out)
 
-    from ..models import DocumentClassifier, save_model
+    from ..models import save_model
 
-    classifier = DocumentClassifier(recipe or "auto", seed=seed, options=options, pretrained=pretrained)
+    classifier = model.classifier(recipe or "auto", options)
     with open_corpus(data, source) as corpus, progress() as report_progress:
         classifier.fit(corpus.documents, corpus.labels, progress=report_progress)
     save_model(classifier, out)
@@ -70,3 +65,5 @@ def _print_report(report: dict[str, Any], as_json: bool) -> None:
     else:
         print(f"The {report['recipe']} recipe learned from {report['examples']:,} examples.\n")
         print_scores(report, "held-out examples")
+        if "message" in report:
+            print(f"\n{report['message']}")

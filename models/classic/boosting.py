@@ -10,7 +10,7 @@ from .base import ClassicRecipe
 from .features import FEATURE_DEFAULTS, Features
 from .words import mark_entities, ngrams, words
 
-TREE_DEFAULTS = {"trees": 100, "depth": 6, "learning_rate": 0.3, "column_share": 0.3, "folds": 1}
+TREE_DEFAULTS = {"trees": 100, "depth": 6, "learning_rate": 0.3, "column_share": 0.3}
 
 
 def grow_trees(

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_matrix
 
 from ..errors import TrainingError
 
@@ -58,11 +58,13 @@ class Features:
             return matrix
         return self._topics.transform(matrix) if self.kind == "lda" else matrix @ self.components
 
-    def _weigh(self, bags: Sequence[list[str]]) -> csr_array:
+    def _weigh(self, bags: Sequence[list[str]]) -> csr_matrix:
         rows = [[self._columns[term] for term in bag if term in self._columns] for bag in bags]
         starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
         columns = np.array([column for row in rows for column in row], dtype=np.int32)
-        matrix = csr_array((np.ones(len(columns), np.float32), columns, starts), (len(bags), len(self.terms)))
+        matrix = csr_matrix(
+            (np.ones(len(columns), np.float32), columns, starts), (len(bags), len(self.terms))
+        )
         matrix.sum_duplicates()
         if self.kind in ("tfidf", "svd"):
             row_of = np.repeat(np.arange(len(bags)), np.diff(matrix.indptr))

@@ -18,8 +18,10 @@ TRAINING_DEFAULTS = {
     "folds": 1,
 }
 
-_STEPS_AN_EPOCH = (20, 200)
-"""A small corpus is repeated to reach the first; a large one gets larger batches to stay within the second."""
+_STEPS_AN_EPOCH = (20, 120)
+"""A small corpus is repeated to reach the first; a large one gets larger batches to keep to the second."""
+_WORTH_A_BUCKET = 400_000
+"""Below this many symbols an epoch, compiling one more shape costs more than padding does."""
 _VALIDATION = (20, 1000)
 """The fewest and most examples that are held out to decide when to stop; between them, a tenth."""
 
@@ -111,9 +113,8 @@ def _batches(
     fewest, most = _STEPS_AN_EPOCH
     size = max(size, len(rows) // most)
     longest = int(lengths[rows].max())
-    # Short documents cost little, and share the narrowest bucket.
-    widths = [width for width in (longest // 16, longest // 4, longest // 2) if width >= 300]
-    widths = [*widths, longest] if len(rows) >= fewest * size else [longest]
+    narrower = (longest // 16, longest // 4, longest // 2)
+    widths = [*(width for width in narrower if width * len(rows) >= _WORTH_A_BUCKET), longest]
     bucket_of = np.searchsorted(widths, lengths[rows])
     repeats = -(-fewest * size // len(rows))
     batches = []

@@ -96,15 +96,18 @@ class CharCnn(SequenceNetwork):
 
 class Lstm(SequenceNetwork):
     defaults = TRAINING_DEFAULTS | {
-        "vocabulary": 20_000,
-        "tokens": 100,
+        "vocabulary": 10_000,
+        "tokens": 64,
         "embedding": 64,
         "units": 64,
         "learning_rate": 0.005,
+        "patience": 3,
     }
 
     def body(self, keras: Any, example: np.ndarray) -> list[Any]:
-        return [*self.embedding(keras, mask_zero=True), keras.layers.LSTM(self.options["units"])]
+        lstm = keras.layers.LSTM(self.options["units"])
+        lstm.supports_masking = True  # it obeys the mask either way, but otherwise warns that it ends here
+        return [*self.embedding(keras, mask_zero=True), lstm]
 
     def encode(self, prepared: Sequence[str]) -> np.ndarray:
         """Backwards: an LSTM remembers best what it read last, and a type shows in the first lines."""
