@@ -1,6 +1,5 @@
 """`demo`: the whole main job against the sandbox."""
 
-import os
 import random
 from collections import defaultdict
 from collections.abc import Iterable
@@ -44,14 +43,14 @@ def demo(
     from ..worker.learning.training import train
     from ..worker.ledger import open_ledger, trainings
     from ..worker.logs import configure_logs
-    from ..worker.settings import Settings
+    from ..worker.settings import Settings, load_settings
 
     examples, uploads = _split(_read(documents) if documents else _samples())
     with TemporaryDirectory(prefix="pigeonhole-demo-") as folder, Sandbox() as box, explaining_problems():
         types = box.load_documents(examples)
         box.add_user(_ACCOUNT, password := secrets.token_hex())
         box.grant("-root-", _ACCOUNT, "Collaborator")
-        # Not from the environment, which may name a real repository and ledger.
+        own = load_settings()  # Only the weights are taken over: the rest may name a real repository.
         settings = Settings.model_validate(
             {
                 "alfresco_url": box.url,
@@ -60,7 +59,8 @@ def demo(
                 "database_url": f"sqlite:///{folder}/ledger.db",
                 "port": port,
                 "ocr_languages": languages,
-                "pretrained_folder": os.environ.get("PIGEONHOLE_PRETRAINED_FOLDER"),
+                "pretrained": own.pretrained,
+                "pretrained_folder": own.pretrained_folder,
                 "type_count": max(1, len(types)),
                 "sweep_seconds": 0.5,
                 "log_level": "warning",
@@ -75,9 +75,7 @@ def demo(
             report = train(settings, ledger, run_id, report_progress)
         for warning in report["warnings"]:
             say(f"Warning: {warning}")
-        say(
-            f"Learned from {report['examples']:,} of them: {report['accuracy']:.1%} right in cross-validation."
-        )
+        say(f"Learned from {report['examples']:,}: {report['accuracy']:.1%} right in cross-validation.")
 
         async def show(worker: "Worker", url: str) -> None:
             await _upload_and_show(box, worker, [(types[label], name, data) for label, name, data in uploads])
@@ -160,7 +158,5 @@ async def _upload_and_show(box: "Sandbox", worker: "Worker", uploads: list["Docu
             flush=True,
         )
     if wanted:
-        print(
-            f"\nThe likeliest type was right for {right} of {len(wanted)} uploads ({right / len(wanted):.1%})."
-        )
+        print(f"\nThe likeliest type was right for {right} of {len(wanted)} ({right / len(wanted):.1%}).")
         print(f"It proposed a type for {proposed}, and {proposed_right} of those were right.", flush=True)

@@ -16,7 +16,7 @@ from .services import Services
 
 log = structlog.get_logger()
 
-DOCUMENTS = 'TYPE:"cm:content" AND NOT TYPE:"cm:thumbnail" AND NOT TYPE:"cm:failedThumbnail"'
+DOCUMENTS = 'TYPE:"cm:content" AND NOT TYPE:"cm:thumbnail"'
 _QUICK_OVERLAP = timedelta(seconds=5)
 _CLOCK_SKEW = timedelta(hours=1)
 _REST = 9

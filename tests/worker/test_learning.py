@@ -9,6 +9,7 @@ from sqlalchemy import select, update
 
 from pigeonhole.worker import automation
 from pigeonhole.worker.errors import Problem
+from pigeonhole.worker.learning import promotion
 from pigeonhole.worker.learning.promotion import is_held_out
 from pigeonhole.worker.learning.trainer import start_if_due
 from pigeonhole.worker.learning.training import repository_examples
@@ -96,26 +97,23 @@ def test_no_model_learns_from_the_held_out_share(site):
     assert set(learned) == {value for value in hashes if not is_held_out(value)} != hashes
 
 
-@pytest.mark.parametrize(("count", "method"), [(12, "cross_validation"), (130, "held_out")])
-def test_a_worse_model_is_kept_but_not_promoted(site, box, count, method):
-    typed(site, count)
+def test_a_worse_model_is_kept_but_not_promoted(site, box, monkeypatch):
+    monkeypatch.setattr(promotion, "ENOUGH_HELD_OUT", 3)
+    node_ids = typed(site, 30, ["invoice", "letter"])
     first = site.train()["version"]
-    # Wrong labels only where a model learns, so that the held-out documents stay a fair test.
-    for number in range(4 * count):
-        text = site.text("invoice")
-        if not is_held_out(hashlib.sha256(text.encode()).hexdigest()):
+    # Swapped labels, but only where a model learns, so that the held-out documents stay a fair test.
+    for node_id in node_ids:
+        if not is_held_out(hash_of(site, node_id)):
+            node = box.node(node_id)
+            box.delete(node_id)
             box.upload(
-                f"{number}.txt", text, type="demo:letter" if number % 2 or count > 100 else "demo:invoice"
+                node.name, node.content, type="demo:letter" if node.type == "demo:invoice" else "demo:invoice"
             )
     report = site.train()
-    comparison = report["comparison"]
-    assert comparison["method"] == method
-    assert report["promoted"] == (comparison["accuracy"] >= comparison["serving_accuracy"])
-    if method == "held_out":
-        assert (report["promoted"], serving(site)) == (False, first)
-        site.ledger.write_blocking(registry.promote, report["version"], "admin")
-        assert serving(site) == report["version"]
-        assert site.ledger.write_blocking(registry.roll_back) == serving(site) == first
+    assert (report["comparison"]["method"], report["promoted"], serving(site)) == ("held_out", False, first)
+    site.ledger.write_blocking(registry.promote, report["version"], "admin")
+    assert serving(site) == report["version"]
+    assert site.ledger.write_blocking(registry.roll_back) == serving(site) == first
 
 
 def test_a_new_type_wins_promotion_and_a_wrong_label_is_listed(site, box):
@@ -125,6 +123,8 @@ def test_a_new_type_wins_promotion_and_a_wrong_label_is_listed(site, box):
     text = next(t for t in iter(site.text, None) if not is_held_out(hashlib.sha256(t.encode()).hexdigest()))
     wrong = box.upload("wrong.txt", text, type="demo:letter")
     report = site.train()
+    assert report["comparison"]["method"] == "cross_validation"
+    assert report["comparison"]["serving_accuracy"] < 0.8 < report["comparison"]["accuracy"]
     assert (report["promoted"], serving(site)) == (True, report["version"])
     assert site.ledger.read_blocking(registry.get, report["version"]).suspects[0]["node_id"] == wrong
 

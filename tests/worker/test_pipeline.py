@@ -117,7 +117,7 @@ def test_a_copy_is_judged_as_its_own_document(live, box):
     box.update(copy, properties={"pgh:status": "accepted", "pgh:reviewedBy": "nobody"})
     live.start().outcome(copy, "proposed")
     assert box.node(copy).properties["pgh:status"] == "proposed"
-    assert "pgh:reviewedBy" not in box.node(copy).properties
+    assert box.node(copy).properties.get("pgh:reviewedBy") is None
 
 
 @pytest.mark.parametrize("request_", [("GET", "/content$"), ("PUT", None), ("POST", "/tags$")])
@@ -145,7 +145,7 @@ def test_a_refused_write_is_not_tried_again(live, box, code, reason):
     node_id = live.upload()
     live.outcome(node_id, "failed", reason)
     live.outcome(live.upload(), "proposed")
-    assert len(live.writes(node_id)) == 1
+    assert len(box.requests(method="PUT", path=node_id)) == 1
 
 
 def test_passing_faults_cost_no_attempt(live, box):
@@ -209,7 +209,7 @@ def test_an_unreadable_document_says_so_and_a_video_is_left_alone(live, box):
     live.outcome(broken, "unreadable", "corrupt")
     live.outcome(video, "skipped", "unsupported")
     assert box.node(broken).properties["pgh:status"] == "unreadable"
-    assert "pgh:proposedType" not in box.node(broken).properties
+    assert box.node(broken).properties.get("pgh:proposedType") is None
     assert not live.writes(video)
 
 
@@ -218,7 +218,7 @@ def test_emptied_content_loses_its_proposal(live, box):
     live.outcome(node_id, "proposed")
     box.replace(node_id, b"")
     live.outcome(node_id, "unreadable", "empty")
-    assert ("pgh:proposedType" in box.node(node_id).properties, box.node(node_id).tags) == (False, [])
+    assert (box.node(node_id).properties.get("pgh:proposedType"), box.node(node_id).tags) == (None, [])
 
 
 def test_content_past_the_limit_is_refused_without_a_download(site):

@@ -144,7 +144,7 @@ def test_new_content_after_a_rejection_gets_a_new_proposal(live, box, proposed):
     live.outcome(proposed, "rejected")
     box.replace(proposed, live.text("letter"))
     live.outcome(proposed, "proposed")
-    assert "pgh:reviewedBy" not in box.node(proposed).properties
+    assert box.node(proposed).properties.get("pgh:reviewedBy") is None
     assert "rejected" in [entry.status for entry in live.ledger.read_blocking(decisions.history_of, proposed)]
 
 

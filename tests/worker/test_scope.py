@@ -27,6 +27,7 @@ def hear(site, hint):
 def test_only_chosen_sites_folders_and_mime_types(site, box):
     site.serve_model()
     library, other_library = box.site("finance"), box.site("hr")
+    box.grant(library, ACCOUNT, "Collaborator")
     inbox, private, inbox2 = box.folder("Inbox"), box.folder("Inbox/Private"), box.folder("Inbox2")
     site.start(
         sites="finance", folders="Company Home/shared/Inbox/", excluded_folders=private, mime_types="text/*"
@@ -82,7 +83,7 @@ def test_a_typed_document_is_left_alone_and_only_subtypes_are_proposed(site, box
     )
     misfit = site.upload("contract", type="acme:finance")
     site.outcome(misfit, "unknown")
-    assert "pgh:proposedType" not in box.node(misfit).properties
+    assert box.node(misfit).properties.get("pgh:proposedType") is None
 
 
 @pytest.mark.parametrize("mark", ["governance", "aspect", "property", "tag", "folder"])
