@@ -44,6 +44,7 @@ def upgrade() -> None:
     op.create_table(
         "documents",
         sa.Column("node_id", sa.Text(), nullable=False),
+        sa.Column("first_seen_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("priority", sa.Integer(), nullable=False),
         sa.Column("generation", sa.Integer(), nullable=False),
@@ -82,7 +83,6 @@ def upgrade() -> None:
         sa.Column("reserved_until", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("node_id"),
     )
-    op.create_index(op.f("ix_documents_classified_at"), "documents", ["classified_at"], unique=False)
     op.create_index(op.f("ix_documents_content_hash"), "documents", ["content_hash"], unique=False)
     op.create_index(
         "ix_documents_due",
@@ -100,6 +100,12 @@ def upgrade() -> None:
         sqlite_where=sa.text("is_example"),
         postgresql_where=sa.text("is_example"),
     )
+    op.create_index(
+        "ix_documents_newest",
+        "documents",
+        ["first_seen_at", "node_id", "status", "reason", "name"],
+        unique=False,
+    )
     op.create_index("ix_documents_outcome", "documents", ["reason", "status"], unique=False)
     op.create_index(
         "ix_documents_recheck",
@@ -112,7 +118,15 @@ def upgrade() -> None:
     op.create_index(
         "ix_documents_review",
         "documents",
-        ["review_priority", "node_id"],
+        ["review_priority", "node_id", "proposed_type", "status", "confidence", "folder"],
+        unique=False,
+        sqlite_where=sa.text("review_priority IS NOT NULL"),
+        postgresql_where=sa.text("review_priority IS NOT NULL"),
+    )
+    op.create_index(
+        "ix_documents_surest",
+        "documents",
+        ["confidence", "node_id", "proposed_type", "status", "folder"],
         unique=False,
         sqlite_where=sa.text("review_priority IS NOT NULL"),
         postgresql_where=sa.text("review_priority IS NOT NULL"),
@@ -183,6 +197,7 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_history_at"), "history", ["at"], unique=False)
     op.create_index(op.f("ix_history_node_id"), "history", ["node_id"], unique=False)
+    op.create_index("ix_history_status_at", "history", ["status", "at"], unique=False)
     op.create_table(
         "models",
         sa.Column("version", sa.Text(), nullable=False),
