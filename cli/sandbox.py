@@ -1,6 +1,7 @@
 """`pigeonhole sandbox`: the stand-in Alfresco."""
 
 import signal
+import threading
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -54,13 +55,13 @@ def sandbox(
             fail(f"Cannot load {documents}: {getattr(error, 'strerror', None) or error}.")
     if types:
         say(f"Loaded {len(types)} types: {', '.join(types.values())}")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         box.start()
     except OSError as error:
         fail(f"Cannot listen on port {port}: {error.strerror}. Choose another with --port.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         say(f"The stand-in Alfresco is at {box.url}/alfresco (admin/admin). Stop it with Ctrl-C.")
-        signal.pause()
+        threading.Event().wait()
     except KeyboardInterrupt:
         box.stop()

@@ -225,6 +225,11 @@ class Actions:
     def mark_secured(self, node: str) -> None:
         self._govern(node, "sc:secured")
 
+    @atomic
+    def withhold_clearance(self, user: str) -> None:
+        """Hide marked nodes from a user. Otherwise everyone is cleared, as a careless site might have it."""
+        self.repository.people.uncleared.add(user)
+
     def declare_record(self, node: str) -> None:
         self._govern(node, "rma:record")
 

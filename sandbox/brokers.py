@@ -22,7 +22,8 @@ class Stomp:
     def __init__(self, url: SplitResult) -> None:
         self._address = (url.hostname, url.port or 61613)
         self._destination = url.path.rstrip("/") or f"/topic/{TOPIC}"
-        self._login = [unquote(part) if part else None for part in (url.username, url.password)]
+        # ActiveMQ unescapes the headers of CONNECT, which stomp.py sends as they are.
+        self._login = [part and unquote(part).replace("\\", "\\\\") for part in (url.username, url.password)]
         self._connection: Any = None
         self._answered = threading.Event()
 

@@ -91,6 +91,7 @@ def declare(name: str, spec: str | dict[str, Any]) -> Property:
     ]:
         if key in given:
             constraints.setdefault(kind, {})[parameter] = given.pop(key)
+    given.setdefault("tokenised", "both")
     given.setdefault("enforced", given.get("mandatory", False))
     return Property(name, constraints=tuple(Constraint(*item) for item in constraints.items()), **given)
 

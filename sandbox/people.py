@@ -36,6 +36,7 @@ class People:
     def __init__(self) -> None:
         self.users = {"admin": User("admin", "admin", "Administrator")}
         self.groups: dict[str, set[str]] = {ADMINISTRATORS: {"admin"}, MODEL_ADMINISTRATORS: {"admin"}}
+        self.uncleared: set[str] = set()  # Users who may not see nodes with security marks.
         self._authorities: dict[str, set[str]] = {}
 
     def find(self, name: str) -> User | None:
@@ -70,6 +71,8 @@ class People:
         return {"id": name, "displayName": user.display_name if user else name}
 
     def rights(self, user: str, node: Node, table: Table) -> frozenset[str]:
+        if node.is_secured and user in self.uncleared:
+            return frozenset()
         if self.is_admin(user) or (node.properties.get("cm:owner") or node.creator) == user:
             return ALL
         return self._granted(user, node, table)
@@ -85,18 +88,20 @@ class People:
                     granted |= ANY_ROLE[role]
         return granted
 
-    def hidden(self, user: str, table: Table) -> set[str]:
-        """Every node that the user cannot read, worked out by folder to stay quick on large tables."""
+    def hidden(self, user: str, table: Table, within: str | None = None) -> set[str]:
+        """What the user cannot read, in one folder or in all. It goes by folder, to stay quick at scale."""
+        marked = set(table.by_aspect["sc:secured"] if user in self.uncleared else ())
         if self.is_admin(user):
-            return set()
+            return marked
         hidden: set[str] = set()
-        for parent, children in table.by_parent.items():
+        for parent in [within] if within else table.by_parent:
             folder = table.nodes.get(parent or "")
             if folder is None or "read" not in self._granted(user, folder, table):
-                hidden |= children
-        for node_id in table.special | (hidden & (table.by_creator[user] | table.by_aspect["cm:ownable"])):
+                hidden |= table.by_parent[parent]
+        special = table.special & table.by_parent[within] if within else table.special
+        for node_id in special | (hidden & table.by_creator[user]) | (hidden & table.by_aspect["cm:ownable"]):
             if "read" in self.rights(user, table.nodes[node_id], table):
                 hidden.discard(node_id)
             else:
                 hidden.add(node_id)
-        return hidden
+        return hidden | marked

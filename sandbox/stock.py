@@ -100,7 +100,10 @@ def stock_models(governance: bool) -> dict[str, Model]:
     classes = [
         make_class(name, own, parent=parent, title=title) for name, (parent, title, own) in TYPES.items()
     ]
-    classes += [make_class(name, own, is_aspect=True) for name, own in ASPECTS.items()]
+    classes += [
+        make_class(name, own, is_aspect=True, title=name.partition(":")[2].title())
+        for name, own in ASPECTS.items()
+    ]
     models = {}
     for prefix, uri in (NAMESPACES | GOVERNANCE if governance else NAMESPACES).items():
         name = f"{prefix}:{uri.split('/')[-2]}model"

@@ -75,7 +75,7 @@ def list_children(call: Call, node_id: str) -> Reply:
     if not folder.is_folder:
         raise ApiError(400, f"NodeId of folder is expected: {folder.id}")
     ids = [key[2] for key in table.listings[folder.id]]
-    unlisted = repository.people.hidden(call.user, table) | table.by_aspect["sys:hidden"]
+    unlisted = repository.people.hidden(call.user, table, folder.id) | table.by_aspect["sys:hidden"]
     if where := query.get("where"):
         unlisted |= _filtered_out(call, folder, where)
     if unlisted:

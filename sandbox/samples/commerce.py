@@ -73,8 +73,8 @@ def invoice(chance: Random) -> Sheet:
     total = _table(sheet, chance, headings, "{Total due|Amount due|Balance due|TOTAL}")
     sheet.row(vary(chance, "{Payment details|How to pay|Remittance advice}"), bold=True, colour=sheet.accent)
     for text in [
-        f"{{Payment is due|Please pay|Please remit the balance}} within {days} days {{by bank transfer|by cheque"
-        f" or transfer}} to {{Bank of Nowhere|First Imaginary Bank}}, account {chance.randrange(10**7, 10**8)}.",
+        f"{{Payment is due|Please pay|Please remit}} within {days} days {{by bank transfer|by cheque"
+        f" or transfer}} to {{Bank of Nowhere|Imaginary Bank}}, account {chance.randrange(10**7, 10**8)}.",
         "{Quote the invoice number with your payment.|Interest is charged on overdue accounts.|"
         "Goods remain our property until paid in full.}",
     ]:

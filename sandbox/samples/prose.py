@@ -17,9 +17,9 @@ CLAUSES = {
     "Agreement{|, except as required by law}.",
     "Termination": "Either party may terminate this Agreement by {thirty|ninety} days' written notice, or at "
     "once upon a material breach.",
-    "Warranties": "Each party {represents and warrants|warrants} that it has full authority to enter into this "
+    "Warranties": "Each party {represents and warrants|warrants} that it has authority to enter into this "
     "Agreement.",
-    "Assignment": "No right or obligation hereunder may be {assigned|transferred} without the consent of both "
+    "Assignment": "No right or obligation hereunder may be {assigned|transferred} without consent of both "
     "parties.",
     "Governing Law": "This Agreement is governed by the laws of {Ruritania|Freedonia|Erewhon}, whose courts "
     "shall have {exclusive|sole} jurisdiction.",
@@ -34,9 +34,9 @@ LETTER_OPENINGS = [
     "It was a pleasure to {meet|speak with} you last {week|month} and to discuss TOPIC.",
 ]
 LETTER_SENTENCES = [
-    "We have {considered|looked into} the points you raised, and I am {glad|pleased} to say that we can help.",
+    "We have {considered|looked into} the points you raised, and I am {glad|pleased} that we can help.",
     "Please accept {my|our} sincere apologies for {the delay in replying|any inconvenience caused}.",
-    "I enclose {a brochure|a copy of our report|the papers you asked for}, which I hope you will find useful.",
+    "I enclose {a brochure|a copy of our report|the papers you asked for}, which you may find useful.",
     "{My colleague|Our local representative} would be {happy|delighted} to visit at a time that suits you.",
     "We {greatly|truly} value the {trust|support} that you have given us over the years.",
     "I would be grateful if you could let me have your {views|reply} by the end of the month.",
@@ -171,7 +171,7 @@ def resume(chance: Random) -> Sheet:
     write(f"{home.town}  |  {home.phone}  |  {name.split()[0].lower()}@mail.example", scale=0.9, colour=GREY)
     _heading(sheet, case(vary(chance, "{Profile|Summary|Objective}")))
     profile = (
-        "{Motivated|Organised|Resourceful} professional with {eight|ten|fifteen} years of experience, seeking "
+        "{Motivated|Organised|Resourceful} professional with {six|ten|twelve} years of experience, seeking "
         "a {new challenge|senior position} in a {growing|friendly|international} organisation."
     )
     sheet.paragraph(vary(chance, profile), gap=0)

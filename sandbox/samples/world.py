@@ -9,7 +9,7 @@ from .paper import GREY, HEIGHT, RIGHT, WIDTH, Sheet
 
 PLACES = ["Fablewick", "Mockingham", "Exampleton", "Figmentford", "Notreal Bay", "Pretendale", "Samplebury"]
 FIRMS = (
-    "{Imaginary|Fictive|Make-Believe|Pretend|Storybook|Hypothetical|Daydream|Mythical|Notional|Fabled|Unreal} "
+    "{Imaginary|Fictive|Make-Believe|Pretend|Storybook|Hypothetical|Daydream|Mythical|Notional|Unreal} "
     "{Otter|Heron|Walrus|Badger|Lantern|Teapot|Comet|Acorn|Puffin|Anvil|Marmot|Thistle} "
     "{Supplies|Logistics|Works|Trading|Printing|Systems|Foods|Design} {Ltd|Inc|LLC|Co}"
 )

@@ -158,7 +158,10 @@ class Matcher:
 
     def _like(self, term: Term, data_type: str) -> Callable[[Any], bool]:
         definition = self.dictionary.properties.get(self.dictionary.shortened(term.field))
-        whole = term.exact or data_type not in TEXTS or (definition and definition.tokenised == "false")
+        tokenised = definition.tokenised if definition and data_type in TEXTS else "true"
+        # Solr cannot match exactly what it has indexed only as words.
+        exact = term.exact and (self.engine == "database" or tokenised == "both")
+        whole = exact or data_type not in TEXTS or tokenised == "false"
         pieces = re.findall(r"\\u[0-9a-fA-F]{4}|\\.|.", term.pattern, re.DOTALL)
         wildcards = {"*": ".*", "?": "."} if whole else {"*": r"\w*", "?": r"\w"}
         if whole:
