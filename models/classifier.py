@@ -48,7 +48,8 @@ class DocumentClassifier:
     import out of every `classify`. Once fitted, it may be used from several threads.
 
     >>> classifier = DocumentClassifier(options={"pretrained": False})
-    >>> classifier.fit(["Total due", "Amount due", "Dear Ann", "Dear Bob"], ["bill", "bill", "letter", "letter"])
+    >>> texts = ["Total due", "Amount due", "Dear Ann", "Dear Bob"]
+    >>> classifier.fit(texts, ["bill", "bill", "letter", "letter"])
     DocumentClassifier(recipe='auto')
     >>> classifier.propose("Dear Cy").type
     'letter'
@@ -83,6 +84,7 @@ class DocumentClassifier:
         """Learn and cross-validate. Documents that cannot be used are listed in `report_["dropped"]`."""
         labels = _checked_labels(X, y)
         model = make_model(self.recipe, self.options or {}, self.seed, self.pretrained)
+        model.check()
         chosen = select(map_documents(model.observe, X, self.reader, progress), labels)
         training = model.fit(chosen.examples, progress or (lambda stage, done, total: None))
 
@@ -257,9 +259,8 @@ def _checked_labels(X: Sequence[Item], y: Sequence[Any] | np.ndarray) -> list[st
             raise TrainingError(f"Document {index + 1} has no label")
     types = sorted(set(labels))
     if len(types) < 2:
-        raise TrainingError(
-            f"Training needs examples of at least two types, and has {f'only {types[0]!r}' if types else 'none'}"
-        )
+        found = f"only '{types[0]}'" if types else "none"
+        raise TrainingError(f"Training needs examples of at least two types, and has {found}")
     if len(types) > MOST_TYPES:
         raise TrainingError(
             f"There are {len(types)} different labels, and a model learns at most {MOST_TYPES}"

@@ -19,7 +19,7 @@ def evaluate(
     labels: Sequence[str],
     progress: Progress | None = None,
 ) -> dict[str, Any]:
-    """`score` of every document's likeliest type. Unreadable documents and unlearned types count as errors."""
+    """`score` of every document's likeliest type. Unreadable ones and unlearned types are errors."""
     if len(documents) != len(labels):
         raise ValueError(f"There are {len(documents)} documents but {len(labels)} labels")
     results = map_documents(classifier.propose, documents, classifier.reader, progress, "Classifying")

@@ -21,6 +21,8 @@ class Observation(NamedTuple):
     look: bytes = b""
     """A digest of the page picture, if the model can learn from it."""
     evidence: Any = None
+    lack: str = "blank"
+    """Why the document is dropped if it has neither text nor look."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,10 @@ class Model(ABC):
     """After `fit` or `restore`, every method may be called from several threads at once."""
 
     warnings: list[str]
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise `TrainingError` if training cannot succeed, before any document is read."""
 
     @abstractmethod
     def observe(self, document: Document) -> Observation: ...

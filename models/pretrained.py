@@ -7,6 +7,8 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
+
 from .errors import WeightsUnavailable
 
 PICTURE_MODEL = "timm/mobilenetv3_large_100.ra_in1k"
@@ -15,7 +17,7 @@ FILES = {PICTURE_MODEL: ["model.safetensors"], SENTENCE_MODEL: ["model.safetenso
 
 
 def locate(model: str, name: str, folder: str | Path | None) -> Path:
-    """One file of a model. With a `folder`, the hub is never asked; nor is it for a file already in its cache."""
+    """One file of a model. The hub is asked only if there is no `folder` and the file is not in its cache."""
     if folder is not None:
         path = Path(folder, model, name)
         if not path.is_file():
@@ -34,6 +36,18 @@ def locate(model: str, name: str, folder: str | Path | None) -> Path:
         raise WeightsUnavailable(
             f"{model} could not be fetched from the Hugging Face hub ({type(error).__name__})"
         ) from error
+
+
+def read_weights(model: str, folder: str | Path | None, only: str | None = None) -> dict[str, np.ndarray]:
+    """A model's arrays by name: all of them, or `only` one."""
+    from safetensors import SafetensorError, safe_open
+
+    path = locate(model, "model.safetensors", folder)
+    try:
+        with safe_open(path, "numpy") as file:
+            return {name: file.get_tensor(name) for name in ([only] if only else file.keys())}
+    except SafetensorError as error:
+        raise WeightsUnavailable(f"{path} is damaged") from error
 
 
 def fetch_pretrained(folder: str | Path) -> None:

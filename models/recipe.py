@@ -27,7 +27,7 @@ class Recipe(ABC):
     defaults: ClassVar[dict[str, Any]] = {}
     reads: ClassVar[str] = "text"
     """Either "text" or "picture"."""
-    folds: ClassVar[int] = 5
+    folds: int = 5
     """How many of the five folds to run for calibration and the report."""
 
     def __init__(
@@ -36,6 +36,9 @@ class Recipe(ABC):
         self.options = self.defaults | (options or {})
         self.seed = seed
         self.pretrained = pretrained
+
+    def check(self) -> None:  # noqa: B027
+        """Raise `TrainingError` for whatever is missing, before any document is read."""
 
     def prepare(self, item: Any) -> Any:
         """Work that depends on one document alone, and so is done once for all folds."""
@@ -63,13 +66,16 @@ class RecipeModel(Model):
         self.recipe = recipe
         self.warnings = []
 
+    def check(self) -> None:
+        self.recipe.check()
+
     def observe(self, document: Document) -> Observation:
         if self.recipe.reads == "text":
             text = document.text(Step.MORE_PAGES)
             return Observation(text, evidence=self.recipe.prepare(text))
         picture = document.picture()
         look = hashlib.sha256(picture.tobytes()).digest() if picture else b""
-        return Observation("", look, self.recipe.prepare(picture))
+        return Observation("", look, self.recipe.prepare(picture), lack="no_picture")
 
     def fit(self, examples: Examples, progress: Progress) -> Training:
         recipe, labels = self.recipe, examples.labels

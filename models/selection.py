@@ -37,7 +37,7 @@ def select(observed: Sequence[Observation | Unreadable], labels: Sequence[str]) 
         if isinstance(observation, Unreadable):
             dropped[index] = observation.reason
         elif len(observation.text) < shortest and not observation.look:
-            dropped[index] = "too_short" if observation.text else "blank"
+            dropped[index] = "too_short" if observation.text else observation.lack
         elif (identity := (observation.text, observation.look, label)) in seen:
             dropped[index] = "duplicate"
         else:

@@ -14,7 +14,7 @@ MOST_GROUPS = 40
 
 
 def review_priority(probabilities: Mapping[str, float], unknown: bool) -> float:
-    """From 0 to 1, highest where the two likeliest types are closest. Unknown documents rank in the top half."""
+    """From 0 to 1, highest where the two likeliest types are closest. Unknown ones get at least 0.5."""
     first, second = heapq.nlargest(2, [*probabilities.values(), 0.0, 0.0])
     closeness = 1 - (first - second)
     return max(closeness, 0.5) if unknown else closeness

@@ -1,4 +1,4 @@
-"""Text as hashed word and character n-grams, computed on arrays so that a page takes well under a millisecond."""
+"""Text as hashed word and character n-grams, computed on arrays for speed."""
 
 import unicodedata
 from functools import cache

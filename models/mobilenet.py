@@ -1,0 +1,103 @@
+"""A page's look as a vector, from a frozen MobileNetV3-Large."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from .onnx_graph import Graph, open_session
+from .pretrained import PICTURE_MODEL, read_weights
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+    from PIL.Image import Image
+
+HEIGHT, WIDTH = 448, 320
+GRID = 7, 5
+
+# For each stage after the first: blocks, the stride of its first block, and its activation.
+_STAGES = [(2, 2, "Relu"), (3, 2, "Relu"), (4, 2, "HardSwish"), (2, 1, "HardSwish"), (3, 2, "HardSwish")]
+_MEAN = np.array([0.485, 0.456, 0.406], dtype=np.float32)[:, None, None]
+_SPREAD = np.array([0.229, 0.224, 0.225], dtype=np.float32)[:, None, None]
+
+
+class MobileNet:
+    """`graph` is the network as ONNX, weights included."""
+
+    def __init__(self, graph: bytes) -> None:
+        self.graph = graph
+
+    @classmethod
+    def from_pretrained(cls, folder: str | Path | None = None) -> Self:
+        return cls(_build(read_weights(PICTURE_MODEL, folder)))
+
+    def stages(self, picture: "Image") -> list[np.ndarray]:
+        """The last three stages' outputs, each of the shape (channels, height, width)."""
+        from PIL.Image import Resampling
+
+        pixels = np.asarray(picture.convert("L").resize((WIDTH, HEIGHT), Resampling.BILINEAR), np.float32)
+        return [np.asarray(output)[0] for output in self._session.run(None, {"page": pixels[None, None]})]
+
+    def embed(self, picture: "Image") -> np.ndarray:
+        """Texture (which features occur together, anywhere on the page), then layout (which occur where)."""
+        *middle, last = self.stages(picture)
+        rows, columns = GRID
+        layout = last.reshape(len(last), rows, -1, columns, last.shape[2] // columns).mean(axis=(2, 4))
+        return np.concatenate([*map(_texture, middle), layout.ravel()])
+
+    @cached_property
+    def _session(self) -> "InferenceSession":
+        return open_session(self.graph)
+
+
+def _texture(stage: np.ndarray) -> np.ndarray:
+    """The square root of the channels' second moments; the root keeps large even areas from dominating."""
+    channels = stage.reshape(len(stage), -1)
+    values, vectors = np.linalg.eigh(channels @ channels.T / channels.shape[1])
+    return ((vectors * np.sqrt(values.clip(0))) @ vectors.T)[np.triu_indices(len(stage))]
+
+
+def _build(weights: dict[str, np.ndarray]) -> bytes:
+    """The network up to its last inverted-residual stage, from weights under timm's names."""
+    graph = Graph()
+
+    def convolve(x: str, name: str, norm: str, stride: int = 1) -> str:
+        """A convolution with its batch normalisation folded in."""
+        kernel = weights[f"{name}.weight"]
+        scale = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
+        return graph.add(
+            "Conv",
+            x,
+            kernel * scale[:, None, None, None],
+            weights[f"{norm}.bias"] - scale * weights[f"{norm}.running_mean"],
+            strides=[stride] * 2,
+            pads=[kernel.shape[-1] // 2] * 4,
+            group=len(kernel) if name.endswith("_dw") else 1,
+        )
+
+    def excite(x: str, name: str) -> str:
+        gate = graph.add("GlobalAveragePool", x)
+        gate = graph.add("Conv", gate, weights[f"{name}_reduce.weight"], weights[f"{name}_reduce.bias"])
+        gate = graph.add("Relu", gate)
+        gate = graph.add("Conv", gate, weights[f"{name}_expand.weight"], weights[f"{name}_expand.bias"])
+        return graph.add("Mul", x, graph.add("HardSigmoid", gate, alpha=1 / 6))
+
+    x = graph.add("Add", graph.add("Mul", "page", 1 / 255 / _SPREAD), -_MEAN / _SPREAD)
+    x = graph.add("HardSwish", convolve(x, "conv_stem", "bn1", 2))
+    inner = graph.add("Relu", convolve(x, "blocks.0.0.conv_dw", "blocks.0.0.bn1"))
+    x = graph.add("Add", x, convolve(inner, "blocks.0.0.conv_pw", "blocks.0.0.bn2"))
+    outputs = []
+    for stage, (blocks, stride, activation) in enumerate(_STAGES, 1):
+        for block in range(blocks):
+            at = f"blocks.{stage}.{block}"
+            inner = graph.add(activation, convolve(x, f"{at}.conv_pw", f"{at}.bn1"))
+            inner = graph.add(
+                activation, convolve(inner, f"{at}.conv_dw", f"{at}.bn2", 1 if block else stride)
+            )
+            if f"{at}.se.conv_reduce.weight" in weights:
+                inner = excite(inner, f"{at}.se.conv")
+            inner = convolve(inner, f"{at}.conv_pwl", f"{at}.bn3")
+            x = graph.add("Add", x, inner) if block else inner
+        outputs.append(x)
+    return graph.serialise({"page": [1, 1, HEIGHT, WIDTH]}, outputs[-3:])
