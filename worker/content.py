@@ -85,6 +85,6 @@ class Contents:
         """Whether the text is free of marker phrases, and so may be cached and learned from. Blocks."""
         if not self._settings.confidential_phrases:
             return True
-        return not self._scope.has_marker_phrase(
-            document.text(Step.MORE_PAGES if document.needs_ocr else Step.ALL)
-        )
+        # OCR of every further page is too costly just for this, and what is not read is not kept.
+        step = Step.MORE_PAGES if document.needs_ocr and not document.has(Step.ALL) else Step.ALL
+        return not self._scope.has_marker_phrase(document.text(step))

@@ -102,7 +102,7 @@ class Review:
             if not 0 < len(label) <= _LONGEST_LABEL or not label.isprintable():
                 raise Unfit(f"A type's name has 1 to {_LONGEST_LABEL} printable characters.")
             await services.labels.refresh(label)
-            values = await self._fields.confirm(record, label, field_values or {})
+            values = await self._fields.confirm(record, label, field_values or {}, bulk=bulk)
             if refusal := services.labels.refusal(
                 node, label, await self._fields.properties(node, label, values)
             ):

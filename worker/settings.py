@@ -132,6 +132,8 @@ class Settings(BaseSettings):
     """Record outcomes in the ledger, and write nothing to Alfresco."""
     tag_confidence: Annotated[float, Field(ge=0)] = 0.8
     """The confidence from which a proposal also becomes a tag. Above 1, never."""
+    field_confidence: Share = 0.9
+    """The confidence from which a field value that no person saw fills its property."""
     label_property: str | None = None
     """Learn and set this text property, instead of the type."""
     label_aspects: Names = ()

@@ -11,6 +11,7 @@ from ..connectors.alfresco import AlfrescoError, content_model
 from . import metrics
 from .errors import Problem
 from .fields import Fields
+from .fields.trainer import FieldTrainer
 from .housekeeping import keep_house
 from .intake import consume, event_source
 from .learning.trainer import Trainer
@@ -52,6 +53,7 @@ class Worker:
                 self.dispatcher.run(),
                 sweep.run(lambda: source is not None and source.state != "connecting"),
                 _every(1, self._follow_ledger),
+                _every(1, FieldTrainer(self.services, self.fields.models).run_if_due),
                 _every(5, self._update_gauges),
                 _every(60, lambda: keep_house(settings, ledger)),
             ]

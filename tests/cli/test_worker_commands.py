@@ -53,6 +53,7 @@ def test_setup_train_run_and_manage_models(box, environment, tmp_path):
                 assert f'version="{version}"' in http.get("/metrics").text
         finally:
             worker.send_signal(signal.SIGTERM)
+            worker.communicate()
     assert worker.returncode == 0
     assert json.loads(pigeonhole(environment, "status", "--json").stdout)["outcomes"]["proposed"] == 1
 

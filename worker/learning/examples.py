@@ -130,7 +130,7 @@ async def _look(services: Services, node_id: str) -> Node:
     try:
         return await services.scope.look(node_id)
     except Stop as stop:
-        await services.ledger.write(_hide, node_id, stop)
+        await services.ledger.write(hide, node_id, stop)
         raise _LeftOut(stop.outcome.reason) from None
 
 
@@ -153,7 +153,7 @@ async def _example(services: Services, node: Node, unwanted: Callable[[str], boo
         "hashed_modified_at": modified_at,
     }
     await services.ledger.write(
-        _remember, node.id, columns, services.contents.fingerprint, reading if is_new else None
+        remember, node.id, columns, services.contents.fingerprint, reading if is_new else None
     )
     return Example(node.id, node.name, label, content_hash, reading)
 
@@ -220,7 +220,7 @@ def _is_own_guess(connection: Connection, node: Node, content_hash: str, label: 
     return (says_so or any_in(filings)) and not any_in(decisions)
 
 
-def _remember(
+def remember(
     connection: Connection, node_id: str, columns: dict[str, Any], fingerprint: str, reading: bytes | None
 ) -> None:
     """An example needs a row, so that events about it are noticed and its reading can be purged."""
@@ -242,7 +242,7 @@ def _remember(
         cache.touch(connection, content_hash)
 
 
-def _hide(connection: Connection, node_id: str, stop: Stop) -> None:
+def hide(connection: Connection, node_id: str, stop: Stop) -> None:
     outcome = {"status": stop.outcome.status, "reason": stop.outcome.reason, "detail": stop.outcome.detail}
     connection.execute(update(documents).where(_row.node_id == node_id).values(outcome))
     purge(connection, node_id, confidential=stop.outcome.reason != Reason.GONE)

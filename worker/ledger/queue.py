@@ -187,7 +187,7 @@ def outcome_counts(connection: Connection) -> Sequence[Row[str, str | None, int]
 def node_columns(node: Node, label: str | None) -> dict[str, Any]:
     return {
         "name": node.name,
-        "folder": node.folder,
+        "folder": node.folder[:500],  # PostgreSQL limits the size of an index entry.
         "ancestor_ids": " ".join(folder.id for folder in node.ancestors),
         "node_type": node.type,
         "mime_type": node.mime_type,

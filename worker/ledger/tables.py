@@ -54,6 +54,7 @@ documents = Table(
     "documents",
     metadata,
     Column("node_id", Text, primary_key=True),
+    Column("first_seen_at", Instant, nullable=False, default=lambda: datetime.now(UTC)),
     # Work. `due_at` is null when there is none, and each hint raises `generation`.
     Column("due_at", Instant),
     Column("priority", Integer, nullable=False, default=0),
@@ -86,7 +87,7 @@ documents = Table(
     Column("probabilities", Json),
     Column("fields", Json),
     Column("model_version", Text),
-    Column("classified_at", Instant, index=True),
+    Column("classified_at", Instant),
     # The outcome.
     Column("status", Text, nullable=False),
     Column("reason", Text),
@@ -96,7 +97,27 @@ documents = Table(
     Column("reserved_by", Text),
     Column("reserved_until", Instant),
     partial_index("ix_documents_due", "priority", "due_at", where="due_at IS NOT NULL"),
-    partial_index("ix_documents_review", "review_priority", "node_id", where="review_priority IS NOT NULL"),
+    # The console's lists filter within these three, and never touch the table.
+    partial_index(
+        "ix_documents_review",
+        "review_priority",
+        "node_id",
+        "proposed_type",
+        "status",
+        "confidence",
+        "folder",
+        where="review_priority IS NOT NULL",
+    ),
+    partial_index(
+        "ix_documents_surest",
+        "confidence",
+        "node_id",
+        "proposed_type",
+        "status",
+        "folder",
+        where="review_priority IS NOT NULL",
+    ),
+    Index("ix_documents_newest", "first_seen_at", "node_id", "status", "reason", "name"),
     partial_index("ix_documents_recheck", "looked_at", where="content_hash IS NOT NULL AND due_at IS NULL"),
     partial_index("ix_documents_example", "node_id", where="is_example"),
     Index("ix_documents_outcome", "reason", "status"),
@@ -115,6 +136,7 @@ history = Table(
     Column("content_hash", Text),
     Column("value", Text),
     Column("earlier_value", Text),
+    Index("ix_history_status_at", "status", "at"),
 )
 
 decisions = Table(
