@@ -40,6 +40,11 @@ class Unreadable(Exception):
         return cls("encrypted", "The file needs a password. Save a copy without one to have it read.")
 
     @classmethod
+    def unsupported(cls, mime_type: str | None = None) -> "Unreadable":
+        known = f" ({mime_type})" if mime_type not in (None, "application/octet-stream") else ""
+        return cls("unsupported", f"The file's format{known} is not one that Pigeonhole reads.")
+
+    @classmethod
     def corrupt(cls, kind: str) -> "Unreadable":
         return cls("corrupt", f"The {kind} file is damaged or incomplete.")
 

@@ -61,6 +61,13 @@ class Progress:
         return text_of(self.found(top_only=top_only))
 
 
+def is_legible(lines: list[Line]) -> bool:
+    """Whether OCR found some text and is sure of it."""
+    worded = [line for line in lines if len(line.text) >= 5]
+    length = sum(len(line.text) for line in worded)
+    return length >= 20 and sum(len(line.text) * line.confidence for line in worded) >= 0.93 * length
+
+
 def text_of(lines: list[Line]) -> str:
     """Lines that stand side by side, such as a label and its value, share a row."""
     parts = [line.text for line in lines[:1]]

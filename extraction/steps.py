@@ -12,7 +12,7 @@ from .formats.content import Content, Context, Page
 from .normalise import normalise
 from .options import MEGABYTE, ReadingOptions
 from .process import Task
-from .reading import FIRST_CHARACTERS, FIRST_PAGES, Reading, Step, join
+from .reading import FIRST_CHARACTERS, FIRST_PAGES, Reading, Step, is_legible, join, text_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 PICTURE_HEIGHT = 448
 PREVIEW_SIDE = 1400
+# Photographs and charts yield stray letters, which must not litter a page of clean text.
+_FIGURE_CONFIDENCE = 0.88
 
 
 class OpenDocument:
@@ -31,7 +33,7 @@ class OpenDocument:
         self._picture_source = picture_source
         self._context = Context(options)
         self._content: Content = open_content(data, self._context)
-        self._pages = self._content.pages()
+        self._pages = self._content.pages
         self._first = list(islice(self._pages, FIRST_PAGES))
         self._scan: tuple[Page, Scan] | None = None
         if not self._first:
@@ -79,26 +81,34 @@ class OpenDocument:
 
     def _read_whole(self, reading: Reading, report_progress: Callable[[], None]) -> None:
         limits = self._options.limits
-        recognised = dict(zip(reading.scans, reading.ocr, strict=True))
+        started = dict(zip(reading.scans, reading.ocr, strict=True))
         texts: list[str] = []
-        length, ocr_pages, skipped = 0, len(recognised), 0
+        # Figures have their own budget, so that they cannot crowd out a scan further on.
+        length = scans = figures = 0
         for index, page in enumerate(chain(self._first, self._pages)):
-            found = recognised.get(index)
-            if found is None and page.holds_unread_text():
-                if ocr_pages < limits.ocr_pages:
-                    ocr_pages += 1
-                    found = self._prepare(page).read(None, top_only=False)
-                    report_progress()
-                else:
-                    skipped += 1
-            parts = [found.text() if found else "", normalise(page.text[: limits.characters + 1])]
-            texts.append(join(parts if page.needs_ocr else reversed(parts)))
-            length += len(texts[-1])
-            if max(length, len(page.text)) > limits.characters:
+            self._context.check_pages(index + 1)
+            parts = [normalise(page.text[: limits.characters + 1])]
+            if page.needs_ocr and (scans := scans + 1) <= limits.ocr_pages:
+                progress = started.get(index) or self._prepare(page).read(None, top_only=False)
+                lines = (
+                    progress.found()
+                    if is_legible(progress.found())
+                    else self._prepare(page).second_opinion(progress)
+                )
+                parts.insert(0, text_of(lines))
+                report_progress()
+            elif not page.needs_ocr and page.has_figures() and (figures := figures + 1) <= limits.ocr_pages:
+                lines = self._prepare(page).read(None, top_only=False).found()
+                parts.append(text_of([line for line in lines if line.confidence > _FIGURE_CONFIDENCE]))
+                report_progress()
+            texts.append(join(parts))
+            length += len(texts[-1]) + 2
+            if max(length - 2, len(page.text)) > limits.characters:
                 self._context.omit(f"Text past the limit of {limits.characters:,} characters was left out.")
                 break
-        if skipped:
-            self._context.omit(f"{skipped:,} pages past the limit of {limits.ocr_pages:,} were not OCRed.")
+        for count, kind in ((scans, "scanned pages"), (figures, "pages with figures")):
+            if count > limits.ocr_pages:
+                self._context.omit(f"Only the first {limits.ocr_pages:,} of {count:,} {kind} were OCRed.")
         reading.whole = join(texts)[: limits.characters]
         reading.omissions = self._context.omissions
 
@@ -109,7 +119,7 @@ class OpenDocument:
         if self._picture_source:
             # A rendition only adds to the document, so a bad one must not make it unreadable.
             with Context(self._options).optional("The rendition") as context:
-                page = next(open_content(self._picture_source, context).pages())
+                page = next(open_content(self._picture_source, context).pages)
                 return page.render(side, colour=colour) if page.has_picture else None
         return None
 

@@ -11,11 +11,20 @@ _SIGNATURES = {
         rb"|....ftyp(?:hei[cxms]|hev[cx]|m[is]f1|avif)|\0\0\0\x0cjP  ",
         re.DOTALL,
     ),
-    # Readers accept a PDF whose header comes after up to a kilobyte of something else.
+    "office": re.compile(rb"PK\x03\x04|\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1|(?:\xef\xbb\xbf)?\s{0,64}\{\\rtf"),
+    # A typed memo also starts with From and To, so we ask for a header that only a mail program writes.
+    "mail": re.compile(
+        rb"(?:\xef\xbb\xbf)?\s{0,64}(?:From .*\n)?(?=[!-9;-~]+:)(?:(?:[!-9;-~]+:|[ \t]).*\n){0,1000}?"
+        rb"(?:mime-version: *1|content-type: *\w+/|content-transfer-encoding:|received: +(?:from|by) .*\.\w"
+        rb"|(?:message-id|return-path): *<|(?:subject|from):.*=\?.+\?[bq]\?)",
+        re.IGNORECASE,
+    ),
+    # Viewers accept a PDF whose header comes after up to a kilobyte of something else.
     "pdf": re.compile(rb"%PDF-|.{1,1024}%PDF-\d\.\d\s.{0,200}?\d+ \d+ obj", re.DOTALL),
 }
 
 
 def open_content(data: bytes, context: Context) -> Content:
-    decoder = next((name for name, signature in _SIGNATURES.items() if signature.match(data)), "text")
+    start = data[:65536]
+    decoder = next((name for name, signature in _SIGNATURES.items() if signature.match(start)), "text")
     return import_module(f".{decoder}", __package__).open_content(data, context)

@@ -1,6 +1,6 @@
 """What every format is turned into: a run of pages that hold text, pixels or both."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,26 +20,16 @@ class Page:
 
     has_picture = False
 
-    def __init__(self, text: str = "") -> None:
-        self._text = text
+    def __init__(self, text: str = "", *, needs_ocr: bool = False, is_scan: bool = False) -> None:
+        self.text = text
+        """What can be had without OCR."""
+        self.needs_ocr = needs_ocr
+        """Whether the page's main content is missing from `text`."""
+        self.is_scan = is_scan
 
-    @property
-    def text(self) -> str:
-        """The text that can be had without OCR."""
-        return self._text
-
-    @property
-    def needs_ocr(self) -> bool:
-        """Whether the main content is missing from `text`."""
+    def has_figures(self) -> bool:
+        """Whether OCR could add a little, such as the words in a logo or a chart."""
         return False
-
-    @property
-    def is_scan(self) -> bool:
-        return False
-
-    def holds_unread_text(self) -> bool:
-        """Whether OCR could add anything, even just the words in a figure."""
-        return self.needs_ocr
 
     def render(self, side: int, *, colour: bool) -> "Image":
         """The page as people see it, with a longer side of about `side` pixels or more."""
@@ -53,7 +43,7 @@ class Page:
 class Content(NamedTuple):
     format: str
     page_count: int
-    pages: Callable[[], Iterator[Page]]
+    pages: Iterator[Page]
 
 
 @dataclass(frozen=True)
@@ -71,7 +61,8 @@ class Context:
     @contextmanager
     def optional(self, part: str) -> Iterator["Context"]:
         """Read an inner file, whose failure is noted and does not fail the outer one."""
-        self.check_nesting(self.depth + 1)
+        if self.depth >= self.options.limits.nesting:
+            raise self.too_deep()
         try:
             yield replace(self, depth=self.depth + 1)
         except (MemoryError, OcrUnavailable):
@@ -83,9 +74,13 @@ class Context:
         except Exception:  # Decoders raise anything at all for a damaged file.
             self.omit(f"{part} was not read. It is damaged or incomplete.")
 
-    def check_nesting(self, depth: int) -> None:
-        if depth > (limit := self.options.limits.nesting):
-            raise Unreadable("too_deeply_nested", f"Attachments are nested past the limit of {limit} levels.")
+    def too_deep(self) -> Unreadable:
+        limit = self.options.limits.nesting
+        return Unreadable("too_deeply_nested", f"Attachments are nested past the limit of {limit} levels.")
+
+    def check_pixels(self, count: int) -> None:
+        if count > (limit := self.options.limits.pixels):
+            raise Unreadable("too_many_pixels", f"A picture has more pixels than the limit of {limit:,}.")
 
     def check_pages(self, count: int) -> None:
         if count > (limit := self.options.limits.pages):

@@ -2,7 +2,6 @@
 
 import io
 import math
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -29,11 +28,8 @@ def open_content(data: bytes, context: Context) -> Content:
     # Only a TIFF's frames are pages. Elsewhere they are animation, or a camera's second view.
     count = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
     context.check_pages(count)
-    _check_pixels(picture, context)
-
-    def pages() -> Iterator[Page]:
-        return (PicturePage(data, picture, frame, context) for frame in range(count))
-
+    context.check_pixels(picture.width * picture.height)
+    pages = (PicturePage(data, picture, frame, context) for frame in range(count))
     name = (picture.format or "").lower()
     return Content({"mpo": "jpeg", "heif": "heic"}.get(name, name), count, pages)
 
@@ -49,28 +45,16 @@ def _open(data: bytes) -> Image.Image:
         raise Unreadable.corrupt("picture") from error
 
 
-def _check_pixels(picture: Image.Image, context: Context) -> None:
-    if picture.width * picture.height > (limit := context.options.limits.pixels):
-        raise Unreadable("too_many_pixels", f"The picture has more pixels than the limit of {limit:,}.")
-
-
 class PicturePage(Page):
     has_picture = True
 
     def __init__(self, data: bytes, file: Image.Image, frame: int, context: Context) -> None:
-        super().__init__()
+        super().__init__(needs_ocr=True, is_scan=True)
+        self.size = file.size
         self._data = data
         self._file = file
         self._frame = frame
         self._context = context
-
-    @property
-    def needs_ocr(self) -> bool:
-        return True
-
-    @property
-    def is_scan(self) -> bool:
-        return True
 
     def render(self, side: int, *, colour: bool) -> Image.Image:
         return self._decode("RGB", 2 * side * side) if colour else self._grey
@@ -87,7 +71,7 @@ class PicturePage(Page):
         picture = self._file if self._frame else _open(self._data)
         if self._frame:
             picture.seek(self._frame)
-        _check_pixels(picture, self._context)
+        self._context.check_pixels(picture.width * picture.height)
         shrink = math.ceil(math.sqrt(picture.width * picture.height / most_pixels))
         picture.draft(mode, (max(picture.width // shrink, 1), max(picture.height // shrink, 1)))
         stretch = _pixel_aspect(picture)

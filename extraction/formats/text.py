@@ -1,13 +1,73 @@
-"""Plain text and CSV."""
+"""Plain text, CSV and HTML."""
 
-from charset_normalizer import from_bytes
+import re
+from html.parser import HTMLParser
+
+import chardet
 
 from ..errors import Unreadable
 from .content import Content, Context, Page
 
+_HTML = re.compile(
+    r"\s*(?:<(?:\?|!--).*?>\s*){0,5}<(?:!doctype\s+html|html|head|body|meta|title|div|p|h[1-6]|table|span|style"
+    r"|script|link|a|b|br|font|center|ul|pre|section|article)[\s/>]|.{0,512}<html[\s>].*<(?:body|head)",
+    re.IGNORECASE | re.DOTALL,
+)
+_HIDDEN = {"script", "style", "template", "xml"}
+_BREAKS = dict.fromkeys(["td", "th", "option", "button"], " ") | dict.fromkeys(
+    re.split(
+        r"\|",
+        "address|article|aside|blockquote|br|caption|center|dd|div|dt|figcaption|footer|form|h1|h2|h3|h4|h5|h6"
+        "|header|hr|legend|li|main|nav|p|pre|section|summary|table|textarea|title|tr",
+    ),
+    "\n",
+)
+
 
 def open_content(data: bytes, context: Context) -> Content:
-    decoded = from_bytes(data).best()
-    if decoded is None:
-        raise Unreadable("unsupported", "The file is not in a format that can be read.")
-    return Content("text", 1, lambda: iter([Page(str(decoded))]))
+    text = decode(data)
+    if _HTML.match(text[:4096]):
+        return Content("html", 1, iter([Page(html_to_text(text))]))
+    return Content("text", 1, iter([Page(text)]))
+
+
+def decode(data: bytes) -> str:
+    found = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)
+    if not found["encoding"]:
+        raise Unreadable.unsupported(found["mime_type"])
+    return data.decode(found["encoding"], "replace")
+
+
+def html_to_text(html: str) -> str:
+    parser = _VisibleText()
+    parser.feed(html)
+    parser.close()
+    return "".join(parser.parts)
+
+
+class _VisibleText(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: list[str] = []
+        self._hidden_by: str | None = None
+        self._preformatted = False
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in _HIDDEN and not self._hidden_by:
+            self._hidden_by = tag
+        self._preformatted |= tag == "pre"
+        self._separate(tag)
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag == self._hidden_by:
+            self._hidden_by = None
+        self._preformatted &= tag != "pre"
+        self._separate(tag)
+
+    def handle_data(self, data: str) -> None:
+        if not self._hidden_by and (data.strip() or self.parts[-1:] != ["\n"]):
+            self.parts.append(data if self._preformatted else data.replace("\r", " ").replace("\n", " "))
+
+    def _separate(self, tag: str) -> None:
+        if tag in _BREAKS and self.parts[-1:] != ["\n"]:
+            self.parts.append(_BREAKS[tag])

@@ -78,7 +78,7 @@ class Network:
             if code in self._characters:
                 text.append(self._characters[code])
                 code = ()
-        # The network passes silently over a script that it does not know, so too few letters count against it.
+        # The network skips a script that it does not know, so too few letters count against it.
         coverage = min(len(text) * self.height / (2.5 * len(labels)), 1)
         return "".join(text).strip(), coverage * float(peaks[spoken].mean()) if text else 0.0
 

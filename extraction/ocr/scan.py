@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from ..options import ReadingOptions
-from ..reading import Line, Progress
+from ..reading import Line, Progress, is_legible
 from .glyphs import Glyphs
 from .layout import Strip, find_strips
 from .order import in_reading_order
@@ -17,7 +17,6 @@ cv2.setNumThreads(0)
 
 _TOP_SHARE = 1 / 3
 _FEWEST_TOP_LINES = 8
-_LEGIBLE = 0.93
 # Lines are cut out along a slope up to this one. Past it, the page is rotated.
 _STEEPEST = 0.04
 
@@ -37,23 +36,20 @@ class Scan:
         return progress
 
     def second_opinion(self, progress: Progress) -> list[Line]:
-        """The page's lines, or Tesseract's own reading if ours is poor and that one is better."""
-        ours = progress.found()
-        if _is_legible(ours):
-            return ours
+        """The page's lines, or Tesseract's own reading if that is better."""
         self._turn(progress.angle)
         scale = min(max(1800 / max(self._page.shape), 1), 3, 3600 / max(self._page.shape))
         size = [max(round(side * scale), 1) for side in self._page.shape[::-1]]
         page = cv2.resize(self._page, size, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
         theirs = [line._replace(text=tidy(line.text)) for line in self._recogniser.tesseract.read_page(page)]
-        return max(ours, _credible(theirs), key=_worth)
+        return max(progress.found(), _credible(theirs), key=_worth)
 
     def _read_top(self) -> Progress:
         self._turn(0)
         glyphs = Glyphs(self._page)
         strips = find_strips(glyphs)
         top, rest = self._split_and_read(strips)
-        turns = 0 if _is_legible(top) else self._best_turns(glyphs, strips)
+        turns = 0 if is_legible(top) else self._best_turns(glyphs, strips)
         if turns:
             self._turn(90 * turns)
             strips = find_strips(glyphs, turns)
@@ -125,12 +121,6 @@ def _credible(lines: list[Line]) -> list[Line]:
     """Specks and textures read as a few doubtful characters."""
     needed = (2, 0.92, 0.85, 0.78, 0.68, 0.6)
     return [line for line in lines if line.confidence >= needed[min(sum(map(str.isalnum, line.text)), 5)]]
-
-
-def _is_legible(lines: list[Line]) -> bool:
-    worded = [line for line in lines if len(line.text) >= 5]
-    length = sum(len(line.text) for line in worded)
-    return length >= 20 and sum(len(line.text) * line.confidence for line in worded) >= _LEGIBLE * length
 
 
 def _worth(lines: list[Line]) -> float:

@@ -1,0 +1,96 @@
+"""E-mail in its Internet form: the headers and body, then the attachments."""
+
+import email
+import email.policy
+from collections.abc import Iterator
+from email.message import EmailMessage
+from typing import cast
+
+import webencodings
+
+from ..errors import Unreadable
+from .content import Content, Context, Page
+from .inner import attached_pages, pasted_pages
+from .text import decode, html_to_text
+
+_HEADERS = ("From", "To", "Cc", "Date", "Subject")
+_NOT_CONTENT = ("signature", "pgp-keys")
+
+
+def open_content(data: bytes, context: Context) -> Content:
+    try:
+        message = email.message_from_bytes(
+            data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default
+        )
+    except RecursionError as error:
+        raise context.too_deep() from error
+    if (
+        message.get_content_type() == "multipart/encrypted"
+        or message.get_param("smime-type") == "enveloped-data"
+    ):
+        raise Unreadable("encrypted", "The message is encrypted for its recipients.")
+    return Content("eml", 1, _pages(message, context))
+
+
+def _pages(message: EmailMessage, context: Context) -> Iterator[Page]:
+    parts = list(_leaves(message))
+    inline = [part for part in parts if _is_body(part)]
+    body = "\n\n".join(map(_text, inline))
+    yield Page("".join(_header(message, name) for name in _HEADERS) + "\n" + body)
+
+    others = [
+        part for part in parts if not _is_body(part) and not part.get_content_type().endswith(_NOT_CONTENT)
+    ]
+    # Real attachments come before the logos of a signature.
+    for part in sorted(others, key=_is_pasted):
+        if part.get_content_maintype() == "message" and part.is_multipart():
+            with context.optional("An attached message") as inner:
+                yield from _pages(cast(EmailMessage, part.get_payload(0)), inner)
+        elif _is_pasted(part):
+            yield from pasted_pages(_bytes(part), context, body)
+        else:
+            yield from attached_pages(_bytes(part), context)
+
+
+def _header(message: EmailMessage, name: str) -> str:
+    """Decoded as free text: the strict parsers for addresses and dates drop or refuse what people send."""
+    values = (value for key, value in message.raw_items() if key.lower() == name.lower())
+    return "".join(
+        f"{name}: {email.policy.default.header_fetch_parse('Subject', value)}\n" for value in values
+    )
+
+
+def _leaves(part: EmailMessage) -> Iterator[EmailMessage]:
+    if part.get_content_maintype() != "multipart" or not part.is_multipart():
+        yield part
+        return
+    children = [list(_leaves(cast(EmailMessage, child))) for child in part.iter_parts()]
+    leaves = [leaf for child in children for leaf in child]
+    if part.get_content_subtype() == "alternative" and children:
+        # The last alternative is the fullest; the plain one may only say "view this in a browser".
+        spoken = [
+            child for child in children if any(_is_body(leaf) and _text(leaf).strip() for leaf in child)
+        ]
+        chosen = spoken[-1] if spoken else []
+        leaves = [leaf for leaf in leaves if not _is_body(leaf) or any(leaf is one for one in chosen)]
+    yield from leaves
+
+
+def _is_body(part: EmailMessage) -> bool:
+    """A multipart whose boundary is missing comes out as one piece of text."""
+    kind = part.get_content_type()
+    return (kind in ("text/plain", "text/html") or kind.startswith("multipart/")) and not part.is_attachment()
+
+
+def _is_pasted(part: EmailMessage) -> bool:
+    return part.get_content_maintype() == "image" and "Content-ID" in part and not part.is_attachment()
+
+
+def _bytes(part: EmailMessage) -> bytes:
+    return cast(bytes, part.get_payload(decode=True) or b"")
+
+
+def _text(part: EmailMessage) -> str:
+    declared = webencodings.lookup(part.get_content_charset(""))
+    text = webencodings.decode(_bytes(part), declared)[0] if declared else decode(_bytes(part))
+    return html_to_text(text) if part.get_content_subtype() == "html" else text

@@ -1,0 +1,126 @@
+"""Word, Excel and PowerPoint, old and new, OpenDocument and RTF."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain
+from xml.etree import ElementTree
+
+import anydoc
+import office_oxide
+import olefile
+
+from ..errors import Unreadable
+from .content import Content, Context, Page
+from .inner import pasted_pages
+
+_PICTURE_PART = re.compile(r"(?:^|/)(?:media|Pictures)/.*\.(?:png|jpe?g|gif|bmp|tiff?|webp)$", re.IGNORECASE)
+_ODF = "{urn:oasis:names:tc:opendocument:xmlns:%s:1.0}%s"
+
+
+def open_content(data: bytes, context: Context) -> Content:
+    package = _open_package(data, context) if data.startswith(b"PK") else None
+    if b"{\\rtf" in data[:72]:
+        data = data[data.index(b"{") :]
+    kind = anydoc.format_from_bytes(data)
+    if data.startswith(olefile.MAGIC):
+        container = olefile.OleFileIO(io.BytesIO(data))
+        if container.exists("EncryptedPackage"):
+            raise Unreadable.encrypted()
+        if container.exists("__properties_version1.0"):
+            from .outlook import open_message
+
+            return open_message(container, context)
+        kind = "xls" if kind == "xlsx" else kind
+    if kind is None:
+        raise Unreadable.unsupported("application/zip" if package else None)
+
+    file = _OfficeFile(data, kind, package, context)
+    text = file.text()
+    pictures = (page for picture in file.pictures() for page in pasted_pages(picture, context, text))
+    # A file that holds only a pasted scan starts with that scan.
+    scan = None if text.strip() else next(pictures, None)
+    if scan:
+        scan.needs_ocr = True
+    return Content(kind, 1, chain([scan or Page(text)], pictures))
+
+
+def _open_package(data: bytes, context: Context) -> zipfile.ZipFile:
+    try:
+        package = zipfile.ZipFile(io.BytesIO(data))
+    except zipfile.BadZipFile as error:
+        raise Unreadable.corrupt("Office or ZIP") from error
+    context.check_unpacked(sum(part.file_size for part in package.infolist()))
+    return package
+
+
+class _OfficeFile:
+    def __init__(self, data: bytes, kind: str, package: zipfile.ZipFile | None, context: Context) -> None:
+        self._data = data
+        self._kind = kind
+        self._package = package
+        self._context = context
+
+    def text(self) -> str:
+        # office-oxide keeps Word's letterheads and text boxes, and is quick on large sheets. anydoc reads
+        # more files, and says best what is wrong with the others.
+        if self._kind in ("doc", "docx", "xls", "xlsx"):
+            with suppress(office_oxide.OfficeOxideError):
+                return office_oxide.Document.from_bytes(self._data, self._kind).plain_text()
+        document = self._document
+        blocks = chain(document.blocks, *(note.blocks for note in document.notes))
+        return "\n".join([*self._letterhead(), *map(_block_text, blocks)])
+
+    def pictures(self) -> Iterator[bytes]:
+        if self._kind in ("xls", "xlsx", "docx") and self._package:
+            names = filter(_PICTURE_PART.search, self._package.namelist())
+            for name in sorted(names, key=lambda name: (len(name.rpartition(".")[0]), name)):
+                with self._context.optional("A picture"):
+                    yield self._package.read(name)
+        elif self._kind != "xls":
+            with suppress(Unreadable):
+                yield from (asset.data for asset in self._document.assets)
+
+    @cached_property
+    def _document(self) -> anydoc.Document:
+        try:
+            return anydoc.to_document(self._data)
+        except anydoc.EncryptedError as error:
+            raise Unreadable.encrypted() from error
+        except anydoc.ResourceLimitError as error:
+            reason = "too_deeply_nested" if "depth" in error.limit else "too_large_unpacked"
+            raise Unreadable(reason, f"The file is past the Office decoder's limit {error.limit}.") from error
+        except anydoc.UnsupportedError as error:
+            raise Unreadable.unsupported() from error
+        except anydoc.ConvertError as error:
+            raise Unreadable.corrupt(self._kind.upper()) from error
+
+    def _letterhead(self) -> list[str]:
+        """The headers and footers of an OpenDocument text, which anydoc leaves out."""
+        if self._kind == "odt" and self._package:
+            with suppress(KeyError, ElementTree.ParseError):
+                styles = ElementTree.fromstring(self._package.read("styles.xml"))
+                path = f".//{_ODF % ('style', 'master-page')}//{_ODF % ('text', 'p')}"
+                return ["".join(paragraph.itertext()) for paragraph in styles.iterfind(path)]
+        return []
+
+
+def _block_text(block: anydoc.Block) -> str:
+    if block.table:
+        rows = ((slot.cell for slot in row if slot.cell) for row in block.table.grid)
+        return "\n".join(
+            " ".join(_block_text(inner) for cell in row for inner in cell.blocks) for row in rows
+        )
+    inner = [inner for item in block.list.items for inner in item.blocks] if block.list else block.blocks
+    if inner:
+        return "\n".join(map(_block_text, inner))
+    return block.text or "".join(map(_inline_text, block.content or []))
+
+
+def _inline_text(inline: anydoc.Inline) -> str:
+    if inline.kind == "line_break":
+        return "\n"
+    return inline.text or "".join(map(_inline_text, inline.content or []))
