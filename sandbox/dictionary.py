@@ -80,7 +80,7 @@ class Model:
 
 def declare(name: str, spec: str | dict[str, Any]) -> Property:
     """A property from its data type, or from a dict such as `{"type": "d:int", "mandatory": True}`."""
-    given = {"type": spec} if isinstance(spec, str) else dict(spec)
+    given: dict[str, Any] = {"type": spec} if isinstance(spec, str) else dict(spec)
     constraints: dict[str, dict[str, Any]] = {}
     for key, kind, parameter in [
         ("allowed", "LIST", "allowedValues"),

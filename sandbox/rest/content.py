@@ -26,14 +26,14 @@ def create_child(call: Call, parent_id: str) -> Reply:
         return full(call, _upload(call, parent), 201)
 
     def create(body: dict[str, Any]) -> dict[str, Any]:
-        folder = repository.make_folders(call.user, parent, body.get("relativePath", ""))
+        folder = repository.make_folders(call.user, parent, body.get("relativePath") or "")
         node = repository.create(
             call.user,
             folder,
             _free_name(call, folder, body["name"]) if call.flag("autoRename") else body["name"],
             body["nodeType"],
             properties=body.get("properties"),
-            aspects=body.get("aspectNames", ()),
+            aspects=body.get("aspectNames") or (),
             content=b"" if repository.dictionary.is_a(body["nodeType"], "cm:content") else None,
         )
         return node_view(call, node, FULL | call.include)

@@ -17,7 +17,7 @@ WRITERS = {
     "purchase_order": purchase_order,
 }
 KINDS = tuple(WRITERS)
-FORMS = ("txt", "pdf", "png", "scan.pdf")
+FORMS: tuple[str, ...] = ("txt", "pdf", "png", "scan.pdf")
 
 
 @dataclass(frozen=True)

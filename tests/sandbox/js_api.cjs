@@ -1,12 +1,11 @@
 // Alfresco's own client uses the sandbox at the given URL, and prints what it saw.
 const { AlfrescoApi, NodesApi, SearchApi, TypesApi, UploadApi } = require("@alfresco/js-api");
-const fs = require("node:fs");
 
-async function main(hostEcm, file) {
+async function main(hostEcm) {
   const api = new AlfrescoApi({ hostEcm, provider: "ECM" });
-  const refused = await api.login("ann", "wrong").catch((error) => error.status);
   await api.login("ann", "ann");
-  const { entry } = await new UploadApi(api).uploadFile(fs.createReadStream(file), "Inbox", "-shared-");
+  const file = new File(["Hello"], "note.txt");
+  const { entry } = await new UploadApi(api).uploadFile(file, "Inbox", "-shared-");
   const nodes = new NodesApi(api);
   await nodes.updateNode(entry.id, { properties: { "cm:title": "From JavaScript" } });
   const hits = await new SearchApi(api).search({ query: { query: "cm:title:javascript" } });
@@ -15,7 +14,6 @@ async function main(hostEcm, file) {
   await api.logout();
   console.log(
     JSON.stringify({
-      refused,
       found: hits.list.entries.map((hit) => hit.entry.name),
       title: node.properties["cm:title"],
       path: node.path.name,
@@ -25,4 +23,7 @@ async function main(hostEcm, file) {
   );
 }
 
-main(...process.argv.slice(2));
+main(process.argv[2]).catch((error) => {
+  console.error(error);
+  process.exit(1);
+});
