@@ -36,7 +36,7 @@ def analyze(
     """Write an HTML report on the examples: types, words, topics, duplicates, errors and doubtful labels."""
     from ..models.analysis import study_corpus
 
-    check_writable(out)
+    check_writable(out, data)
     classifier = model.classifier(recipe, parse_options(option))
     with open_corpus(data, source) as corpus, progress() as report_progress:
         study = study_corpus(corpus, classifier, learning_curve, report_progress)

@@ -160,12 +160,14 @@ def _parse_value(value: str) -> Any:
     return value
 
 
-def check_writable(path: Path) -> None:
+def check_writable(path: Path, *inputs: str | Path | None) -> None:
     """Refuse a bad destination before the work, not after it."""
     from tempfile import TemporaryFile
 
     if path.is_dir():
         fail(f"{path} is a folder; name a file to write.")
+    if path.resolve() in (Path(each).resolve() for each in inputs if each):
+        fail(f"Writing {path} would overwrite this command's own input.")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=path.parent).close()

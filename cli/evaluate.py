@@ -24,7 +24,7 @@ def evaluate(
     from .. import models
 
     if report:
-        check_writable(report)
+        check_writable(report, data, model)
     try:
         classifier = models.load_model(model)
     except models.ModelFileError as error:

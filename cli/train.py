@@ -41,9 +41,7 @@ def train(
         return
     if out is None:
         fail("Name the model file to write with --out.")
-    if out.exists() and Path(data).exists() and out.samefile(data):
-        fail("--out would overwrite DATA.")
-    check_writable(out)
+    check_writable(out, data)
 
     from ..models import save_model
 

@@ -27,10 +27,10 @@ class Layout:
         name = file or name
         if not label:
             return Dropped(name, "no label")
-        if text.strip():
+        if text.strip() or self.file is None:
             return Example(label, name, text)
         if not file:
-            return Dropped(name, "no text" if self.file is None else "no text or file")
+            return Dropped(name, "no text or file")
         # Lists made on Windows separate folders with backslashes.
         path = folder / file.replace("\\", "/")
         return Example(label, name, path) if _exists(path) else Dropped(name, "file not found")

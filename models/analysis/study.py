@@ -17,6 +17,8 @@ from .vocabulary import Vocabulary
 Prediction = dict[str, Any] | None
 """A document's proposed `type` and its `confidence`, if it has one."""
 
+DOUBT_FROM = (0.75, 0.9)
+"""The least and the most confidence that an error needs to cast doubt on a label."""
 CURVE_SHARES = (1 / 8, 1 / 4, 1 / 2, 1)
 CURVE_DOCUMENTS = 2000
 
@@ -62,7 +64,6 @@ def _study(
     groups = duplicate_groups(list(texts.values()))
     progress("Words, topics and map", 0, 1)
     vocabulary = Vocabulary(list(texts.values()), readable.labels, classifier.seed)
-    errors = _errors(corpus, predictions, texts)
     study = {
         "recipe": classifier.recipe,
         "version": classifier.version,
@@ -81,8 +82,7 @@ def _study(
             for row, (x, y) in vocabulary.map().items()
         ],
         "scores": scores,
-        "misclassified": errors,
-        "mislabelled": _doubted(errors, corpus.labels, predictions),
+        "misclassified": _errors(corpus, predictions, texts),
     }
     progress("Words, topics and map", 1, 1)
     curve = _learning_curve(readable, groups, classifier, progress) if learning_curve else []
@@ -128,25 +128,20 @@ def _duplicates(corpus: Corpus, groups: np.ndarray) -> list[dict[str, Any]]:
 
 
 def _errors(corpus: Corpus, predictions: list[Prediction], texts: dict[int, str]) -> list[dict[str, Any]]:
-    wrong = [
-        {"index": row, **prediction, "excerpt": " ".join(texts.get(row, "")[:140].split())}
-        for row, prediction in enumerate(predictions)
-        if prediction and prediction["type"] != corpus.labels[row]
-    ]
-    return sorted(corpus.named(wrong), key=lambda error: -error["confidence"])
-
-
-def _doubted(
-    errors: list[dict[str, Any]], labels: list[str], predictions: list[Prediction]
-) -> list[dict[str, Any]]:
-    """Errors as confident as that type's right proposals, where the label is the likelier fault."""
-    right = defaultdict(list)
-    for label, prediction in zip(labels, predictions, strict=True):
-        if prediction and prediction["type"] == label:
-            right[label].append(prediction["confidence"])
-    usual = {label: np.clip(np.quantile(found, 0.25), 0.75, 0.9) for label, found in right.items()}
+    """Wrong proposals. One that is as confident as its type's right ones casts doubt on the label."""
+    right, wrong = defaultdict(list), []
+    for row, prediction in enumerate(predictions):
+        if prediction and prediction["type"] == corpus.labels[row]:
+            right[prediction["type"]].append(prediction["confidence"])
+        elif prediction:
+            wrong.append({"index": row, **prediction, "excerpt": " ".join(texts.get(row, "")[:140].split())})
+    usual = {label: float(np.quantile(found, 0.25).clip(*DOUBT_FROM)) for label, found in right.items()}
     # A type that the model never gets right says nothing about its documents' labels.
-    return [e for e in errors if e["label"] in usual and e["confidence"] >= usual.get(e["type"], np.inf)]
+    errors = [
+        error | {"doubted": error["label"] in usual and error["confidence"] >= usual.get(error["type"], 2)}
+        for error in corpus.named(wrong)
+    ]
+    return sorted(errors, key=lambda error: -error["confidence"])
 
 
 def _learning_curve(

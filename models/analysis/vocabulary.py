@@ -62,6 +62,7 @@ class Vocabulary:
             within = np.asarray(present[own].sum(axis=0)).ravel()
             share, elsewhere = within / own.sum(), (everywhere - within + 0.5) / ((~own).sum() + 1)
             weight = share * np.log(share / elsewhere + 1e-12)
+            weight[within < min(3, own.sum() / 2)] = 0
             found[label] = [self._terms[i] for i in _largest(weight, WORDS_SHOWN) if weight[i] > 0]
         return found
 
