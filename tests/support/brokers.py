@@ -127,7 +127,8 @@ super.users=User:ANONYMOUS;User:{self.user};User:{self._client_name()}
 class ActiveMQ(Broker):
     """Persistent, and with a login required. `connectors` is the XML inside <transportConnectors>."""
 
-    password = "s3cret/p@ss:\\n#"
+    password = "s3cret/p@ss"
+    awkward_password = "p:\\n\\\\é #"  # of the user `awkward`
 
     def __init__(self):
         super().__init__()
@@ -143,7 +144,7 @@ class ActiveMQ(Broker):
 
     def command(self):
         config = self.folder / "activemq.xml"
-        config.write_text(self._xml())
+        config.write_text(self._xml(), "utf-8")
         main = "org.apache.activemq.console.command.ShellCommand"
         return [*java("activemq", main), "start", f"xbean:file:{config}"]
 
@@ -162,6 +163,7 @@ class ActiveMQ(Broker):
     </persistenceAdapter>
     <plugins><simpleAuthenticationPlugin><users>
       <authenticationUser username="{self.user}" password="{self.password}" groups="users"/>
+      <authenticationUser username="awkward" password="{self.awkward_password}" groups="users"/>
     </users></simpleAuthenticationPlugin></plugins>
     <sslContext><sslContext keyStore="file:{self.folder}/server.p12" keyStoreType="PKCS12"
       keyStorePassword="keystore"/></sslContext>

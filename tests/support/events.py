@@ -41,7 +41,7 @@ async def publish(url, bodies, *, as_bytes=False, **producer_options):
 def _publish_stomp(address, bodies, as_bytes):
     connection = stomp.Connection12(list(address.hosts), auto_content_length=as_bytes)
     connection.set_listener("receipt", waiting := stomp.WaitingListener("sent"))
-    connection.connect(address.user, address.password.replace("\\", "\\\\"), wait=True)
+    connection.connect(address.user, address.password, wait=True)
     for number, body in enumerate(bodies, 1):
         receipt = {"receipt": "sent"} if number == len(bodies) else {}
         connection.send(address.destination, body, headers={"persistent": "true", **receipt})

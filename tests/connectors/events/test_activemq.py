@@ -102,6 +102,11 @@ async def test_tls_and_a_pair_whose_first_host_is_down(activemq):
         await listener.hears("private")
 
 
+async def test_a_password_with_characters_that_stomp_escapes(activemq):
+    url = f"stomp://127.0.0.1:{activemq.port}"
+    await open_source(url, user="awkward", password=activemq.awkward_password).check()
+
+
 async def test_check_names_each_mistake(activemq):
     here, login = "127.0.0.1", activemq.login
     for url, ca_file, cause in [
