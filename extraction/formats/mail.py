@@ -67,11 +67,9 @@ def _leaves(part: EmailMessage) -> Iterator[EmailMessage]:
     children = [list(_leaves(cast(EmailMessage, child))) for child in part.iter_parts()]
     leaves = [leaf for child in children for leaf in child]
     if part.get_content_subtype() == "alternative" and children:
-        # The last alternative is the fullest; the plain one may only say "view this in a browser".
-        spoken = [
-            child for child in children if any(_is_body(leaf) and _text(leaf).strip() for leaf in child)
-        ]
-        chosen = spoken[-1] if spoken else []
+        # The first alternative is the plain one, unless it only says "view this in a browser".
+        lengths = [sum(len(_text(leaf).split()) for leaf in child if _is_body(leaf)) for child in children]
+        chosen = children[[2 * length >= max(lengths) for length in lengths].index(True)]
         leaves = [leaf for leaf in leaves if not _is_body(leaf) or any(leaf is one for one in chosen)]
     yield from leaves
 

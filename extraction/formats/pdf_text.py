@@ -59,15 +59,14 @@ def _closed_up(run: re.Match[str], layer: pdfium.PdfTextPage) -> str:
 
 def filled_in(page: pdfium.PdfPage) -> str:
     """What people typed into form fields or onto the page."""
-    values = []
+    values, form = [], page.pdf.formenv
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         note = raw.FPDFPage_GetAnnot(page, index)
         kind = raw.FPDFAnnot_GetSubtype(note)
         if kind == raw.FPDF_ANNOT_FREETEXT:
             values.append(_string(raw.FPDFAnnot_GetStringValue, note, b"Contents"))
-        elif kind == raw.FPDF_ANNOT_WIDGET and (form := page.pdf.formenv):
-            if raw.FPDFAnnot_GetFormFieldType(form, note) in _FILLED_FIELDS:
-                values.append(_string(raw.FPDFAnnot_GetFormFieldValue, form, note))
+        elif form and raw.FPDFAnnot_GetFormFieldType(form, note) in _FILLED_FIELDS:
+            values.append(_string(raw.FPDFAnnot_GetFormFieldValue, form, note))
         raw.FPDFPage_CloseAnnot(note)
     return "\n".join(filter(None, values))
 

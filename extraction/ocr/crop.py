@@ -25,7 +25,7 @@ def crop(page: np.ndarray, strip: Strip, height: int) -> np.ndarray:
 
     # Empty stretches cost as much as letters, and at the ends they are read as stray quotes.
     inked = line[height // 5 : -height // 5].min(axis=0) < 150
-    gap, end = height // 3, height // 12
+    gap, end = height // 2, height // 12
     near_ink = np.convolve(inked, np.ones(2 * gap + 1))[gap:-gap]
     columns = np.flatnonzero(near_ink)
     if inked.any():

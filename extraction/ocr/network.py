@@ -14,6 +14,7 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 from . import traineddata
+from .spelling import Speller
 from .traineddata import Layer, UnusualModel
 
 _SHAPE = ["Input", "Convolve", "Tanh", "Maxpool", "SummLSTM"]
@@ -32,9 +33,7 @@ class Network:
         _, self.height, _, depth, _ = front[0].numbers
         if (depth, front[1].numbers, front[3].numbers) != (1, (1, 1), (3, 3)) or not self.height:
             raise UnusualModel
-        self._blank = data.blank
-        self._characters = data.characters
-        self._prefixes = {code[:length] for code in data.characters for length in range(1, len(code))}
+        self._speller = Speller(data)
         self._summarise = _column_graph(front[2], front[4])
         self._label = _line_graph(back)
 
@@ -62,25 +61,9 @@ class Network:
             padded[: len(line), index] = line
         chances = _run(self._label, columns=padded, lengths=lengths)[0]
         for index, length in enumerate(lengths):
-            yield self._spell(chances[:length, index])
-
-    def _spell(self, chances: np.ndarray) -> tuple[str, float]:
-        """Take the likeliest output of each step, and drop repeats and blanks."""
-        labels = chances.argmax(axis=1)
-        starts = np.flatnonzero(np.diff(labels, prepend=-1))
-        peaks = np.maximum.reduceat(chances[np.arange(len(labels)), labels], starts)
-        spoken = labels[starts] != self._blank
-        text, code = [], ()
-        for label in labels[starts][spoken].tolist():
-            code += (label,)
-            if code not in self._characters and code not in self._prefixes:
-                code = (label,)
-            if code in self._characters:
-                text.append(self._characters[code])
-                code = ()
-        # The network skips a script that it does not know, so too few letters count against it.
-        coverage = min(len(text) * self.height / (2.5 * len(labels)), 1)
-        return "".join(text).strip(), coverage * float(peaks[spoken].mean()) if text else 0.0
+            text, confidence = self._speller.spell(chances[:length, index])
+            # The network skips a script that it does not know, so too few letters count against it.
+            yield text, confidence * min(len(text) * self.height / (2.5 * int(length)), 1)
 
 
 def _run(session: onnxruntime.InferenceSession, **inputs: np.ndarray) -> list[np.ndarray]:

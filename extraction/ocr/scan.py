@@ -19,6 +19,7 @@ _TOP_SHARE = 1 / 3
 _FEWEST_TOP_LINES = 8
 # Lines are cut out along a slope up to this one. Past it, the page is rotated.
 _STEEPEST = 0.04
+_WHITE = 235
 
 
 class Scan:
@@ -36,13 +37,19 @@ class Scan:
         return progress
 
     def second_opinion(self, progress: Progress) -> list[Line]:
-        """The page's lines, or Tesseract's own reading if that is better."""
+        """Improve on a poor reading with two slower ones, taking the best of each part of the page."""
         self._turn(progress.angle)
         scale = min(max(1800 / max(self._page.shape), 1), 3, 3600 / max(self._page.shape))
         size = [max(round(side * scale), 1) for side in self._page.shape[::-1]]
         page = cv2.resize(self._page, size, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
         theirs = [line._replace(text=tidy(line.text)) for line in self._recogniser.tesseract.read_page(page)]
-        return max(progress.found(), _credible(theirs), key=_worth)
+        lines = _best_of(progress.found(), _credible(theirs))
+        if np.mean(self._page[::4, ::4] > _WHITE) < 0.25:
+            # White lettering over a photograph.
+            lettering = np.where(self._page > _WHITE, 0, 255).astype(np.uint8)
+            found = self._recognise(find_strips(Glyphs(lettering)), lettering)
+            lines = _best_of(lines, [line for line in _credible(found) if line.confidence > 0.9])
+        return in_reading_order(lines)
 
     def _read_top(self) -> Progress:
         self._turn(0)
@@ -96,10 +103,11 @@ class Scan:
             )
             self._angle = angle
 
-    def _recognise(self, strips: list[Strip]) -> list[Line]:
+    def _recognise(self, strips: list[Strip], view: np.ndarray | None = None) -> list[Line]:
         height, width = self._page.shape
+        readings = self._recogniser.read(self._page if view is None else view, strips)
         lines = []
-        for strip, (text, confidence) in zip(strips, self._recogniser.read(self._page, strips), strict=True):
+        for strip, (text, confidence) in zip(strips, readings, strict=True):
             drop = strip.slope * width / 2
             box = (
                 strip.left / width,
@@ -121,6 +129,18 @@ def _credible(lines: list[Line]) -> list[Line]:
     """Specks and textures read as a few doubtful characters."""
     needed = (2, 0.92, 0.85, 0.78, 0.68, 0.6)
     return [line for line in lines if line.confidence >= needed[min(sum(map(str.isalnum, line.text)), 5)]]
+
+
+def _best_of(lines: list[Line], rivals: list[Line]) -> list[Line]:
+    for rival in rivals:
+        same = [
+            line
+            for line in lines
+            if line.level_with(rival) and line.left < rival.right and rival.left < line.right
+        ]
+        if _worth([rival]) > _worth(same) and rival.confidence > 0.8:
+            lines = [*(line for line in lines if line not in same), rival]
+    return lines
 
 
 def _worth(lines: list[Line]) -> float:

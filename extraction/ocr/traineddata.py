@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-_NETWORK, _CHARACTERS, _RECODER = 17, 21, 22
+_NETWORK, _WORDS, _CHARACTERS, _RECODER = 17, 19, 21, 22
 _HAS_LEARNING_RATES = 64
 _EIGHT_BIT = 1
 
@@ -34,8 +34,11 @@ class TrainedData:
     network: Layer
     blank: int
     """The output that means "no new character"."""
-    characters: dict[tuple[int, ...], str]
-    """What each run of outputs spells. A Chinese character takes several."""
+    alphabet: list[str]
+    codes: dict[tuple[int, ...], int]
+    """Which of the alphabet each run of outputs spells. A Chinese character takes several."""
+    words: np.ndarray
+    """The edges of the graph that holds the word list."""
 
 
 class _Stream(io.BytesIO):
@@ -69,11 +72,16 @@ def load(path: Path) -> TrainedData:
         raise UnusualModel  # Right-to-left lines need reordering.
 
     stream.seek(offsets[_RECODER])
-    characters: dict[tuple[int, ...], str] = {}
-    for spelling in spellings[: stream.count()]:
+    codes: dict[tuple[int, ...], int] = {}
+    for index in range(stream.count()):
         _, length = stream.numbers("bi")
-        characters.setdefault(stream.numbers(f"{length}i"), spelling)
-    return TrainedData(network, blank, characters)
+        codes.setdefault(stream.numbers(f"{length}i"), index)
+
+    words = np.empty(0, np.uint64)
+    if offsets[_WORDS] >= 0:
+        stream.seek(offsets[_WORDS])
+        words = stream.array("<u8", stream.numbers("hii")[-1])
+    return TrainedData(network, blank, spellings, codes, words)
 
 
 def _layer(stream: _Stream) -> Layer:

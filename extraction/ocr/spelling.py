@@ -1,0 +1,110 @@
+"""From the network's outputs to text, settling doubtful words with the language's word list."""
+
+import re
+
+import numpy as np
+
+from .traineddata import TrainedData
+
+_WORD = re.compile(r"[^\W_]{3,}")
+_SURE = 0.97
+_FAINTEST = 0.005
+# How much less likely than the plain reading a known word may be, as a natural logarithm.
+_BENEFIT_OF_DOUBT = 4.0
+_BEAM = 6
+_LAST_EDGE, _ENDS_WORD = 1, 4
+
+# A place in the word list: the node that follows, and whether a word may end here.
+Place = tuple[int, bool]
+_START, _NO_NODE = (0, False), -1
+
+
+class Speller:
+    def __init__(self, data: TrainedData) -> None:
+        self._data = data
+        self._spellings = {code: data.alphabet[index] for code, index in data.codes.items()}
+        self._prefixes = {code[:length] for code in data.codes for length in range(1, len(code))}
+        self._labels = {index: code[0] for code, index in data.codes.items() if len(code) == 1}
+        self._letter_bits = len(data.alphabet).bit_length()
+        self._nodes: dict[int, dict[int, Place]] = {_NO_NODE: {}}
+
+    def spell(self, chances: np.ndarray) -> tuple[str, float]:
+        """The text of a line, from each step's probabilities, and the mean confidence of its characters."""
+        labels, best = chances.argmax(axis=1), chances.max(axis=1)
+        edges = np.flatnonzero(np.concatenate([[True], labels[1:] != labels[:-1], [True]]))
+        spoken = labels[edges[:-1]] != self._data.blank
+        said = labels[edges[:-1]][spoken].tolist()
+        if not said:
+            return "", 0
+        confidence = float(np.maximum.reduceat(best, edges[:-1])[spoken].mean())
+        text = self._text(said)
+        if len(text) == len(said) and len(self._data.words) and confidence > 0.7:
+            # A character's steps may reach from the end of the one before to the start of the one after.
+            starts, ends = [0, *edges[1:][spoken].tolist()], [*edges[:-1][spoken].tolist(), len(labels)]
+
+            def settle(word: re.Match[str]) -> str:
+                steps = slice(starts[word.start()], ends[word.end()])
+                if sum(map(str.isdigit, word[0])) > len(word[0]) // 5 or self._knows(
+                    said[slice(*word.span())]
+                ):
+                    return word[0]
+                return (best[steps].min() < _SURE and self._likeliest_word(chances[steps])) or word[0]
+
+            text = _WORD.sub(settle, text)
+        return text.strip(), confidence
+
+    def _text(self, labels: list[int]) -> str:
+        text, code = [], ()
+        for label in labels:
+            code += (label,)
+            if code not in self._spellings and code not in self._prefixes:
+                code = (label,)
+            if code in self._spellings:
+                text.append(self._spellings[code])
+                code = ()
+        return "".join(text)
+
+    def _knows(self, labels: list[int]) -> bool:
+        place = _START
+        for label in labels:
+            place = self._edges(place[0]).get(label, (_NO_NODE, False))
+        return place[1]
+
+    def _likeliest_word(self, chances: np.ndarray) -> str:
+        """A beam search that may only spell known words."""
+        blank = self._data.blank
+        steps, labels = np.nonzero(chances > _FAINTEST)
+        costs = np.log(chances.max(axis=1)[steps] / chances[steps, labels])
+        choices: list[list[tuple[int, float]]] = [[] for _ in chances]
+        for step, label, cost in zip(steps.tolist(), labels.tolist(), costs.tolist(), strict=True):
+            choices[step].append((label, cost))
+        beam: dict[tuple[tuple[int, ...], int, Place], float] = {((), blank, _START): 0}
+        for options in choices:
+            following = {}
+            for (word, last, place), so_far in beam.items():
+                for label, cost in options:
+                    if label in (blank, last):
+                        state = word, label, place
+                    elif further := self._edges(place[0]).get(label):
+                        state = (*word, label), label, further
+                    else:
+                        continue
+                    if so_far + cost < following.get(state, _BENEFIT_OF_DOUBT):
+                        following[state] = so_far + cost
+            beam = following
+            if len(beam) > _BEAM:
+                beam = dict(sorted(beam.items(), key=lambda entry: entry[1])[:_BEAM])
+        words = [(cost, word) for (word, _, place), cost in beam.items() if place[1]]
+        return self._text(list(min(words)[1])) if words else ""
+
+    def _edges(self, node: int) -> dict[int, Place]:
+        """Where each output leads from a node. An edge packs its letter, three flags and the next node."""
+        if node not in self._nodes:
+            edges = self._nodes[node] = {}
+            for edge in map(int, self._data.words[node:]):
+                flags, letter = divmod(edge, 1 << self._letter_bits)
+                if letter in self._labels:
+                    edges[self._labels[letter]] = flags >> 3 or _NO_NODE, bool(flags & _ENDS_WORD)
+                if flags & _LAST_EDGE:
+                    break
+        return self._nodes[node]
