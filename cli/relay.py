@@ -32,6 +32,7 @@ def relay(
     to_user: Annotated[str | None, _option("to-user", "The Kafka login.")] = None,
     to_password: Annotated[str | None, _option("to-password", "Its password; prefer the variable.")] = None,
     to_ca_file: Annotated[Path | None, _option("to-ca-file", "Certificates to trust for Kafka.")] = None,
+    name: Annotated[str, _option("name", "The durable subscription.")] = "pigeonhole-relay",
     host: Annotated[str, _option("host", "The address for /healthz, /readyz and /metrics.")] = "127.0.0.1",
     port: Annotated[int, _option("port", "Their port.", min=0, max=65535)] = 8080,
 ) -> None:
@@ -41,7 +42,7 @@ def relay(
 
     from ..connectors.events import BrokerError
     from ..connectors.events.address import parse_address
-    from ..connectors.events.relay import SUBSCRIPTION, Relay
+    from ..connectors.events.relay import Relay
     from ..connectors.events.relay_status import serve_status
     from ..worker.logs import configure_logs
     from ..worker.settings import Settings
@@ -53,9 +54,7 @@ def relay(
         ("--to", target, to_user, to_password, to_ca_file),
     ]:
         try:
-            addresses.append(
-                parse_address(url, user=user, password=password, ca_file=ca_file, name=SUBSCRIPTION)
-            )
+            addresses.append(parse_address(url, user=user, password=password, ca_file=ca_file, name=name))
         except ValueError as error:
             fail(f"{option}: {error}")
     with ExitStack() as stack:

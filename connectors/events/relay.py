@@ -15,7 +15,6 @@ from .hints import event_key, without_properties
 from .kafka import JOIN_TIMEOUT, client_options, explained, stop_client
 from .stomp import LARGEST_BODY
 
-SUBSCRIPTION = "pigeonhole-relay"
 RESULTS = ("copied", "shortened", "dropped")
 
 log = structlog.get_logger()
