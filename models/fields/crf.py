@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-import pycrfsuite
 from numpy.lib.stride_tricks import sliding_window_view
+from pycrfsuite import Tagger, Trainer  # pyright: ignore[reportAttributeAccessIssue]
 
 # Outside a value; its beginning, inside and end; a value of a single token.
 TAGS = "OBIES"
@@ -39,7 +39,7 @@ def fit(sequences: Iterable[tuple[list[list[str]], list[str]]]) -> tuple[dict[st
 
     Both are relative to staying outside a value.
     """
-    trainer = pycrfsuite.Trainer(params=SETTINGS, verbose=False)
+    trainer = Trainer(params=SETTINGS, verbose=False)
     # CRFsuite knows only the tags it has seen, and values need not be as long as those so far.
     trainer.append([[]] * 11, list("OBIIEOSOBEO"))
     for features, tags in sequences:
@@ -47,7 +47,7 @@ def fit(sequences: Iterable[tuple[list[list[str]], list[str]]]) -> tuple[dict[st
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "model"))
         trainer.train(path)
-        tagger = pycrfsuite.Tagger()
+        tagger = Tagger()
         with tagger.open(path):
             learned = tagger.info()
 

@@ -91,7 +91,7 @@ class Finder:
         if len(value) < SHORTEST_INEXACT:
             return []
         near = fuzz.partial_ratio_alignment(_fold(value), self._folded, score_cutoff=LEAST_SIMILARITY)
-        span = near and self._closest(value, near.dest_start, near.dest_end, LEAST_SIMILARITY)
+        span = self._closest(value, near.dest_start, near.dest_end, LEAST_SIMILARITY) if near else None
         return [span] if span else []
 
     def _closest(self, value: str, start: int, end: int, least: int) -> Span | None:

@@ -54,7 +54,7 @@ def test_a_type_without_a_field_model_gets_no_fields(billing):
     serve_field_model(billing)
     node_id = billing.start().upload("letter")
     billing.outcome(node_id, "proposed")
-    assert "pgh:fields" not in billing.box.node(node_id).properties
+    assert billing.box.node(node_id).properties.get("pgh:fields") is None
 
 
 def test_what_a_reviewer_types_is_checked_and_wins(billing):

@@ -1,7 +1,7 @@
 """A person's work on annotations, always within their own rights in Alfresco."""
 
 import asyncio
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
@@ -21,7 +21,7 @@ from ...models.fields.patterns import Match
 from ..errors import Problem
 from ..ledger import queue
 from ..ledger.tables import documents
-from ..review import Conflict, NotFound, Review
+from ..review import Conflict, NotFound
 from ..services import Services
 from ..sweep import DOCUMENTS
 from . import annotations, definitions, evidence
@@ -64,12 +64,17 @@ class Candidate:
 
 class Annotator:
     def __init__(
-        self, services: Services, review: Review, models: FieldModels, alfresco: Alfresco, person: str
+        self,
+        services: Services,
+        models: FieldModels,
+        alfresco: Alfresco,
+        see: Callable[[str], Awaitable[Node]],
+        person: str,
     ) -> None:
-        """`alfresco` acts as `person`."""
+        """`alfresco` acts as `person`, and `see` raises `NotFound` for a document that they may not see."""
         self._services = services
         self._ledger = services.ledger
-        self._review = review
+        self._see = see
         self._models = models
         self._alfresco = alfresco
         self._person = person
@@ -123,10 +128,6 @@ class Annotator:
         example = Annotated(reading.text, values, spans)
         await self._ledger.write(annotations.put, label, example, self._person, node_id, reading.content_hash)
 
-    async def remove(self, label: str, node_id: str) -> None:
-        await self._review.visible(self._alfresco, node_id)
-        await self._ledger.write(annotations.remove, label, node_id)
-
     async def export(self, label: str) -> AsyncIterator[str]:
         """JSON Lines of the imported texts, and of the annotated documents that the person may read."""
         names = {field.name for field in await self._ledger.read(definitions.get, label)}
@@ -165,12 +166,12 @@ class Annotator:
 
     async def _visible(self, node_id: str) -> Node | None:
         try:
-            return await self._review.visible(self._alfresco, node_id)
+            return await self._see(node_id)
         except NotFound:
             return None
 
     async def _open(self, label: str, node_id: str) -> tuple[list[Definition], evidence.Reading]:
-        await self._review.visible(self._alfresco, node_id)
+        await self._see(node_id)
         if not (fields := await self._ledger.read(definitions.get, label)):
             raise Problem(f"{label} has no fields yet.")
         return fields, await read(self._services, node_id)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
@@ -87,7 +87,7 @@ def of_all_types(connection: Connection) -> dict[str, list[Definition]]:
 
 
 def _parse(entries: list[dict[str, Any]]) -> list[Definition]:
-    return [Definition(**entry | {"kind": Kind(entry["kind"])}) for entry in entries]
+    return [replace(Definition(**entry), kind=Kind(entry["kind"])) for entry in entries]
 
 
 def put(connection: Connection, label: str, definitions: Sequence[Definition]) -> None:

@@ -8,6 +8,7 @@ from ...connectors.alfresco import Gone, Node, TooLarge
 from ...extraction import Document, Unreadable
 from ...models.fields import MAX_VALUE_CHARACTERS, Kind, meanings
 from ..errors import Problem
+from ..ledger import cache
 from ..ledger.queue import Record
 from ..outcomes import Stop
 from ..services import Services
@@ -41,10 +42,20 @@ class Fields:
         if await self.models.of(label):
             # A document that cannot be read can still be given its type.
             with suppress(Stop, Unreadable, Gone, TooLarge):
-                async with self._services.contents.open(record.node_id) as (content, document):
-                    if content.hash == record.content_hash:
-                        return await self.extract(label, document) or {}
+                return await self._extract_now(record, label)
         return {}
+
+    async def _extract_now(self, record: Record, label: str) -> Values:
+        contents = self._services.contents
+        async with contents.open(record.node_id) as (content, document):
+            if content.hash != record.content_hash:
+                return {}
+            values = await self.extract(label, document)
+            if document.changed and await contents.compute(lambda: contents.may_keep(document)):
+                await self._services.ledger.write(
+                    cache.put, content.hash, contents.fingerprint, document.dump()
+                )
+        return values or {}
 
     async def confirm(
         self, record: Record, label: str, entered: Mapping[str, str], *, bulk: bool = False

@@ -1,0 +1,55 @@
+"""A site whose invoices have fields."""
+
+from functools import cache
+
+from pigeonhole.models.fields import Annotated, Kind
+from pigeonhole.models.fields.training import train
+from pigeonhole.sandbox.samples import sample
+from pigeonhole.worker.fields import definitions, runs, versions
+from pigeonhole.worker.fields.definitions import Definition
+
+from .processes import wait_until
+
+BILL = "demo:invoice"
+FIELDS = [
+    Definition("supplier", Kind.TEXT, "cm:title", "d:text"),
+    Definition("number", Kind.IDENTIFIER, "demo:number", "d:text"),
+    Definition("date", Kind.DATE, "demo:date", "d:date"),
+    Definition("total", Kind.AMOUNT, "demo:total", "d:double"),
+]
+
+
+def bill(seed):
+    return sample("invoice", seed)
+
+
+def install(site, fields=FIELDS):
+    """Give the invoice type properties, of which the number is mandatory."""
+    number = {"type": "d:text", "mandatory": True}
+    properties = {"demo:number": number, "demo:date": "d:date", "demo:total": "d:double"}
+    site.box.define_type(BILL, title="Invoice", properties=properties)
+    site.ledger.write_blocking(definitions.put, BILL, fields)
+
+
+@cache
+def _model():
+    examples = [Annotated(bill(seed).text, bill(seed).fields) for seed in range(8)]
+    return train(examples, {field.name: field.kind for field in FIELDS})
+
+
+def serve_field_model(site):
+    """Promote a ready-made field model, which is quicker than training."""
+    site.ledger.write_blocking(versions.add, BILL, "ready-made", _model().report, _model().dump())
+    site.ledger.write_blocking(versions.promote, BILL, "ready-made", "test")
+    return "ready-made"
+
+
+def train_fields(site):
+    """Have the worker train, and return the run once it has ended."""
+
+    def ended():
+        run = site.ledger.read_blocking(runs.latest, BILL)
+        return run if run["state"] not in runs.ACTIVE else None
+
+    site.ledger.write_blocking(runs.request, BILL, "test")
+    return wait_until(ended)
