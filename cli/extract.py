@@ -19,12 +19,16 @@ LanguagesOption = Annotated[
     ),
 ]
 EngineOption = Annotated[
-    Literal["tesserocr", "pytesseract"],
-    typer.Option("--engine", envvar="PIGEONHOLE_OCR_ENGINE", help="The built-in Tesseract, or the system's."),
+    Literal["fast", "tesserocr", "pytesseract"],
+    typer.Option(
+        "--engine",
+        envvar="PIGEONHOLE_OCR_ENGINE",
+        help="Tesseract's models on our fast path, or plain Tesseract, built in or as a program.",
+    ),
 ]
 
 
-def open_reader(languages: str = "eng", engine: "Engine" = "tesserocr") -> "Reader":
+def open_reader(languages: str = "eng", engine: "Engine" = "fast") -> "Reader":
     """A reader on all cores. Ends the command if OCR is not installed."""
     from ..extraction import OcrUnavailable, Reader, ReadingOptions, parse_languages
 
@@ -58,7 +62,7 @@ def expand_paths(paths: Iterable[Path]) -> list[Path]:
 def extract(
     paths: PathsArgument,
     languages: LanguagesOption = "eng",
-    engine: EngineOption = "tesserocr",
+    engine: EngineOption = "fast",
     as_json: JsonOption = False,
 ) -> None:
     """Print the whole text of files, with OCR where it is needed."""

@@ -9,7 +9,7 @@ READING_VERSION = 1
 
 MEGABYTE = 1024 * 1024
 
-Engine = Literal["tesserocr", "pytesseract"]
+Engine = Literal["fast", "tesserocr", "pytesseract"]
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,14 @@ class Limits:
 @dataclass(frozen=True)
 class ReadingOptions:
     languages: tuple[str, ...] = ("eng",)
-    engine: Engine = "tesserocr"
+    engine: Engine = "fast"
     limits: Limits = Limits()
 
     def __post_init__(self) -> None:
         if isinstance(self.languages, str) or not self.languages:
             raise ValueError("Give the OCR languages as a tuple of one or more, such as ('eng', 'deu').")
         if self.engine not in get_args(Engine):
-            raise ValueError(f"The OCR engine must be tesserocr or pytesseract, not '{self.engine}'.")
+            raise ValueError(f"The OCR engine must be fast, tesserocr or pytesseract, not '{self.engine}'.")
 
     @property
     def fingerprint(self) -> str:

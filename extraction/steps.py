@@ -73,10 +73,10 @@ class OpenDocument:
             reading.ocr[position : position + 1] = [scan.read(started, top_only=top_only)]
 
     def _prepare(self, page: Page) -> "Scan":
-        from .ocr import Scan
+        from .ocr import open_scan
 
         if not self._scan or self._scan[0] is not page:
-            self._scan = page, Scan(page.for_ocr(), self._options)
+            self._scan = page, open_scan(page.for_ocr(), self._options)
         return self._scan[1]
 
     def _read_whole(self, reading: Reading, report_progress: Callable[[], None]) -> None:

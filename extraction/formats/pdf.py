@@ -140,9 +140,11 @@ class PdfPage(Page):
             return False
         fonts = font_names(self._objects.texts)
         if fonts not in self._memory.fonts_lie:
-            from ..ocr import Scan
+            from ..ocr import open_scan
 
             scale = min(150 / 72, math.sqrt(4e6 / self._area))
-            seen = Scan(self._draw(scale, annotations=False), self._context.options).read(None, top_only=True)
+            seen = open_scan(self._draw(scale, annotations=False), self._context.options).read(
+                None, top_only=True
+            )
             self._memory.fonts_lie[fonts] = pdf_text.contradicts(layer, seen.top)
         return self._memory.fonts_lie[fonts]

@@ -1,5 +1,5 @@
 """Pixels to lines of text."""
 
-from .scan import Scan
+from .scan import Scan, open_scan
 
-__all__ = ["Scan"]
+__all__ = ["Scan", "open_scan"]

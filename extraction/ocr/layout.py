@@ -152,6 +152,17 @@ def _join_pieces(pieces: Boxes) -> np.ndarray:
     return _groups(pieces, cost)
 
 
+def _split_doubles(boxes: Boxes, line: np.ndarray) -> np.ndarray:
+    """Part two lines that were tied together where a descender touches the line below."""
+    middle = (boxes.top + boxes.bottom) / 2
+    high, low = _quantiles(middle, line, 0.1, 0.9)
+    (height,) = _quantiles(boxes.height, line, 0.5)
+    below = (middle - ((high + low) / 2)[line]) / np.maximum(low - high, 1)[line]
+    between = np.bincount(line, np.abs(below) < 0.2) / np.bincount(line)
+    double = (low - high > 1.15 * height) & (between < 0.15)
+    return np.unique(2 * line + (double[line] & (below > 0)), return_inverse=True)[1]
+
+
 def _lines(boxes: Boxes, slope: float, size: float, fewest: int) -> list[list[float]]:
     boxes = boxes.take((boxes.height >= max(SMALLEST_GLYPH, 0.4 * size)) & (boxes.width < 30 * boxes.height))
     if not len(boxes.left):
@@ -161,6 +172,7 @@ def _lines(boxes: Boxes, slope: float, size: float, fewest: int) -> list[list[fl
     line = _join_letters(boxes)
     for _ in range(2):
         line = _join_pieces(_bounds(boxes, line))[line]
+    line = _split_doubles(boxes, line)
     glyphs = np.bincount(line)
 
     # Paper curls and cameras lean, so a long line gets a slope of its own.
@@ -189,6 +201,5 @@ def _swallowed(lines: Boxes, glyphs: np.ndarray) -> np.ndarray:
     inside = (one.left > others.left - 2 * margin) & (one.right < others.right + 2 * margin)
     middle = (one.top + one.bottom) / 2
     level = (middle > others.top - margin) & (middle < others.bottom + margin)
-    return (inside & level & (glyphs[:, None] < glyphs[None, :]) & (one.height < 2.5 * others.height)).any(
-        axis=1
-    )
+    alike = (one.height < 2.5 * others.height) & (others.height < 4 * one.height)
+    return (inside & level & alike & (glyphs[:, None] < glyphs[None, :])).any(axis=1)

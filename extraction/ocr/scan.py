@@ -39,11 +39,7 @@ class Scan:
     def second_opinion(self, progress: Progress) -> list[Line]:
         """Improve on a poor reading with two slower ones, taking the best of each part of the page."""
         self._turn(progress.angle)
-        scale = min(max(1800 / max(self._page.shape), 1), 3, 3600 / max(self._page.shape))
-        size = [max(round(side * scale), 1) for side in self._page.shape[::-1]]
-        page = cv2.resize(self._page, size, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
-        theirs = [line._replace(text=tidy(line.text)) for line in self._recogniser.tesseract.read_page(page)]
-        lines = _best_of(progress.found(), _credible(theirs))
+        lines = _best_of(progress.found(), _credible(self._ask_tesseract()))
         if np.mean(self._page[::4, ::4] > _WHITE) < 0.25:
             # White lettering over a photograph.
             lettering = np.where(self._page > _WHITE, 0, 255).astype(np.uint8)
@@ -51,7 +47,19 @@ class Scan:
             lines = _best_of(lines, [line for line in _credible(found) if line.confidence > 0.9])
         return in_reading_order(lines)
 
+    def _ask_tesseract(self) -> list[Line]:
+        side = max(self._page.shape)
+        scale = min(max(1800 / side, 1), 3, 5000 / side)
+        size = [max(round(length * scale), 1) for length in self._page.shape[::-1]]
+        page = cv2.resize(self._page, size, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
+        return [line._replace(text=tidy(line.text)) for line in self._recogniser.tesseract.read_page(page)]
+
     def _read_top(self) -> Progress:
+        top, rest = self._read_upright()
+        pending = [[round(value, 4) for value in strip] for strip in rest]
+        return Progress(self._angle, in_reading_order(_credible(top)), pending)
+
+    def _read_upright(self) -> tuple[list[Line], list[Strip]]:
         self._turn(0)
         glyphs = Glyphs(self._page)
         strips = find_strips(glyphs)
@@ -63,10 +71,7 @@ class Scan:
         if strips and abs(strips[0].slope) > _STEEPEST:
             self._turn(90 * turns + round(math.degrees(math.atan(strips[0].slope)), 2))
             strips = find_strips(Glyphs(self._page))
-        if self._angle:
-            top, rest = self._split_and_read(strips)
-        pending = [[round(value, 4) for value in strip] for strip in rest]
-        return Progress(self._angle, in_reading_order(_credible(top)), pending)
+        return self._split_and_read(strips) if self._angle else (top, rest)
 
     def _split_and_read(self, strips: list[Strip]) -> tuple[list[Line], list[Strip]]:
         """The lines of the top third, or of more if that is nearly empty, and the strips below."""
@@ -117,6 +122,24 @@ class Scan:
             )
             lines.append(Line(text, *(round(min(max(value, 0), 1), 4) for value in (confidence, *box))))
         return lines
+
+
+class PlainScan(Scan):
+    """Tesseract reads the whole page at once, with its own layout analysis. We only put the page upright."""
+
+    def second_opinion(self, progress: Progress) -> list[Line]:
+        return progress.found()
+
+    def _read_top(self) -> Progress:
+        lines, _ = self._read_upright()
+        return Progress(self._angle, [line for line in lines if line.top < _TOP_SHARE], lines=lines)
+
+    def _split_and_read(self, strips: list[Strip]) -> tuple[list[Line], list[Strip]]:
+        return self._ask_tesseract(), []
+
+
+def open_scan(page: Image.Image, options: ReadingOptions) -> Scan:
+    return (Scan if options.engine != "pytesseract" else PlainScan)(page, options)
 
 
 def _beginning(strip: Strip) -> Strip:

@@ -7,6 +7,8 @@ import numpy as np
 from .traineddata import TrainedData
 
 _WORD = re.compile(r"[^\W_]{3,}")
+_NUMBER_EDGE = re.compile(r"(?<=[a-z])(?=\d)|(?<=\d)(?=[a-z])")
+_SPACE, _FAINT_SPACE = 0, 0.05
 _SURE = 0.97
 _FAINTEST = 0.005
 # How much less likely than the plain reading a known word may be, as a natural logarithm.
@@ -42,12 +44,16 @@ class Speller:
             # A character's steps may reach from the end of the one before to the start of the one after.
             starts, ends = [0, *edges[1:][spoken].tolist()], [*edges[:-1][spoken].tolist(), len(labels)]
 
+            def space_before(index: int) -> str:
+                """The network is slow to see a space beside a number, as in "Page 2"."""
+                return " " * int(chances[starts[index] : ends[index], _SPACE].max(initial=0) > _FAINT_SPACE)
+
             def settle(word: re.Match[str]) -> str:
                 steps = slice(starts[word.start()], ends[word.end()])
-                if sum(map(str.isdigit, word[0])) > len(word[0]) // 5 or self._knows(
-                    said[slice(*word.span())]
-                ):
+                if self._knows(said[slice(*word.span())]):
                     return word[0]
+                if sum(map(str.isdigit, word[0])) > len(word[0]) // 5 or word[0][-1].isdigit():
+                    return _NUMBER_EDGE.sub(lambda edge: space_before(word.start() + edge.start()), word[0])
                 return (best[steps].min() < _SURE and self._likeliest_word(chances[steps])) or word[0]
 
             text = _WORD.sub(settle, text)

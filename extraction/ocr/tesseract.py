@@ -24,7 +24,7 @@ class Tesseract:
         self._folder = folder
         self._languages = "+".join(options.languages)
         self._api = None
-        if options.engine == "tesserocr":
+        if options.engine != "pytesseract":
             from tesserocr import PyTessBaseAPI
 
             try:
