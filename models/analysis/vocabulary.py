@@ -44,7 +44,7 @@ class Vocabulary:
 
     def commonest(self) -> list[tuple[str, int]]:
         totals = np.asarray(self._counts.sum(axis=0)).ravel()
-        return [(self._terms[i], int(totals[i])) for i in _largest(totals, 2 * WORDS_SHOWN)]
+        return [(str(self._terms[i]), int(totals[i])) for i in _largest(totals, 2 * WORDS_SHOWN)]
 
     def zipf(self) -> list[tuple[int, int]]:
         """Rank and frequency, at ranks spaced evenly on a logarithmic axis."""

@@ -76,7 +76,7 @@ class Features:
         from sklearn.decomposition import LatentDirichletAllocation, TruncatedSVD
 
         method = LatentDirichletAllocation if self.kind == "lda" else TruncatedSVD
-        fitted = method(dimensions, random_state=seed).fit(self._weigh(bags))
+        fitted: Any = method(dimensions, random_state=seed).fit(self._weigh(bags))
         self.components = np.ascontiguousarray(fitted.components_.T, dtype=np.float32)
 
     @cached_property

@@ -126,7 +126,7 @@ class Svm(Linear):
             loss="hinge",
             alpha=self.options["alpha"],
             max_iter=self.options["epochs"],
-            tol=None,
+            tol=None,  # pyright: ignore[reportArgumentType]
             random_state=self.seed,
         ).fit(matrix, labels)
         if len(model.coef_) == 1:  # two types share one boundary

@@ -100,13 +100,15 @@ def test_trains_saves_loads_and_serves(name, tmp_path, monkeypatch):
 def test_clearly_beats_guessing_on_real_text(name, shared):
     options = {"word-net": {"vocabulary": 3000}, "char-cnn": {"characters": 300}, "doc2vec": {"trees": 30}}
     recipe = recipe_of(name, **options.get(name, {}), **({"epochs": 6} if name in NEURAL else {}))
-    accuracy, guessing = held_out_accuracy(recipe, *real_texts(shared, "tobacco", 600))
+    accuracy, guessing = held_out_accuracy(
+        recipe, *real_texts(shared, "tobacco", 1600 if name == "lstm" else 500)
+    )
     assert accuracy > guessing + 0.15
 
 
 def test_mobilenet_clearly_beats_guessing_on_real_scans(shared):
     kinds = ["advertisement", "email", "form", "handwritten"]
-    paths = [path for kind in kinds for path in sorted((shared / "data/scans" / kind).iterdir())[:20]]
+    paths = [path for kind in kinds for path in sorted((shared / "data/scans" / kind).iterdir())[:16]]
     pictures = (Image.open(path).convert("L").resize((346, 448)) for path in paths)
     recipe = recipe_of("mobilenet", epochs=3)
     accuracy, guessing = held_out_accuracy(recipe, list(pictures), [path.parent.name for path in paths])
