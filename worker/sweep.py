@@ -28,6 +28,8 @@ class Sweep:
         self._services = services
         self._first_start = first_start
         self._wake = wake
+        self._swept_until = first_start
+        """How far the index had come when the last sweep began."""
         self._unconfirmed: datetime | None = None
 
     async def run(self, events_flow: Callable[[], bool]) -> None:
@@ -38,9 +40,7 @@ class Sweep:
             is_full = started >= full_sweep_at
             if is_full or not events_flow():
                 try:
-                    await self.once(
-                        timedelta(seconds=settings.sweep_overlap_seconds) if is_full else _QUICK_OVERLAP
-                    )
+                    await self.once(is_full)
                 except (AlfrescoError, LedgerUnavailable) as error:
                     log.warning("sweep failed", cause=str(error))
                 else:
@@ -49,12 +49,26 @@ class Sweep:
                         full_sweep_at = time.monotonic() + max(settings.full_sweep_seconds, rest)
             await asyncio.sleep(min(settings.sweep_seconds, settings.full_sweep_seconds))
 
-    async def once(self, overlap: timedelta) -> None:
+    async def once(self, is_full: bool) -> None:
+        """Only a full sweep moves the stored watermark, since a quick one may have passed over something."""
+        ledger = self._services.ledger
+        watermark, indexed_until = await ledger.read(self._watermark), await self._indexed_until()
+        if is_full:
+            start = watermark - timedelta(seconds=self._services.settings.sweep_overlap_seconds)
+        else:
+            start = max(watermark, self._swept_until) - _QUICK_OVERLAP
+        newest = await self._record_changes(max(self._first_start, start))
+        if is_full and indexed_until > watermark:
+            await ledger.write(self._advance, indexed_until)
+        self._swept_until = indexed_until
+        if self._unconfirmed in (None, indexed_until):
+            self._unconfirmed = newest if newest > indexed_until else None
+        metrics.LAST_SWEEP.set_to_current_time()
+
+    async def _record_changes(self, start: datetime) -> datetime:
+        """Returns the latest date seen."""
         ledger, search = self._services.ledger, self._services.alfresco.search
-        watermark = await ledger.read(self._watermark)
-        began, newest = now(), watermark
-        confirmed = await self._confirm()
-        start = max(self._first_start, watermark - overlap)
+        began, newest = now(), start
         async for hits, _ in search.walk(DOCUMENTS, "cm:modified", start, began + _CLOCK_SKEW):
             modified = {hit.id: hit.modified_at for hit in hits}
             newest = max([newest, *(moment for moment in modified.values() if moment <= began)])
@@ -62,25 +76,20 @@ class Sweep:
                 await ledger.write(queue.add_swept, unseen)
                 metrics.SWEPT.inc(len(unseen))
                 self._wake()
-        if confirmed:
-            await ledger.write(self._advance, confirmed)
-        if newest > max(watermark, confirmed or watermark) and (confirmed or not self._unconfirmed):
-            self._unconfirmed = newest
-        elif confirmed:
-            self._unconfirmed = None
-        metrics.LAST_SWEEP.set_to_current_time()
+        return newest
 
-    async def _confirm(self) -> datetime | None:
-        """The next watermark, once the index has reached it.
+    async def _indexed_until(self) -> datetime:
+        """A date that the index has reached.
 
         The dates in hits come from the database. Trusting them would carry the watermark past
         whatever a stalled index has yet to take in.
         """
-        if not self._unconfirmed:
-            return None
-        query = f"{DOCUMENTS} AND {date_range('cm:modified', self._unconfirmed, now())}"
-        hits, _ = await self._services.alfresco.search.page(query, limit=1)
-        return self._unconfirmed if hits else None
+        if self._unconfirmed:
+            query = f"{DOCUMENTS} AND {date_range('cm:modified', self._unconfirmed, now())}"
+            hits, _ = await self._services.alfresco.search.page(query, limit=1)
+            if hits:
+                return self._unconfirmed
+        return self._swept_until
 
     def _watermark(self, connection: Connection) -> datetime:
         stored = state.get(connection, state.WATERMARK)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import datetime
 
 import structlog
@@ -26,6 +26,8 @@ from .sweep import Sweep
 
 log = structlog.get_logger()
 
+_HEARTBEAT = 5
+
 
 class Worker:
     def __init__(self, services: Services, first_start: datetime) -> None:
@@ -48,13 +50,13 @@ class Worker:
         settings, ledger, source = self.services.settings, self.services.ledger, self.source
         sweep = Sweep(self.services, self.first_start, self.dispatcher.wake)
         async with asyncio.TaskGroup() as group:
-            leases = group.create_task(_every(settings.lease_seconds / 4, self.dispatcher.renew_leases))
+            group.create_task(self.dispatcher.run(stop, self.review.drain))
             work = [
-                self.dispatcher.run(),
                 sweep.run(lambda: source is not None and source.state != "connecting"),
                 _every(1, self._follow_ledger),
                 _every(1, FieldTrainer(self.services, self.fields.models).run_if_due),
                 _every(5, self._update_gauges),
+                _every(_HEARTBEAT, lambda: ledger.write(state.note_worker, 4 * _HEARTBEAT)),
                 _every(60, lambda: keep_house(settings, ledger)),
             ]
             if source:
@@ -67,10 +69,8 @@ class Worker:
             self.is_running = False
             for task in tasks:
                 task.cancel()
-            deadline = asyncio.get_running_loop().time() + settings.shutdown_seconds
-            await self.review.drain(settings.shutdown_seconds)
-            await self.dispatcher.drain(max(0, deadline - asyncio.get_running_loop().time()))
-            leases.cancel()
+        with suppress(LedgerUnavailable):
+            await ledger.write(state.note_worker, 0)
 
     async def _follow_ledger(self) -> None:
         """Load a newly promoted model, and wake the documents whose wait is over."""

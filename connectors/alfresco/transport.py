@@ -6,7 +6,9 @@ from http.cookiejar import DefaultCookiePolicy
 from pathlib import Path
 from typing import Any, TypeVar
 
+import aiohttp
 import httpx
+from httpx_aiohttp import HttpxAiohttpClient
 from tenacity import AsyncRetrying, RetryCallState, stop_after_attempt, wait_random_exponential
 
 from .errors import Refused, TryLater, error_for
@@ -27,7 +29,8 @@ class Transport:
         self._root = url.rstrip("/").removesuffix("/alfresco") + "/alfresco/api"
         self._attempts = attempts
         self._on_retry = on_retry
-        self._http = httpx.AsyncClient(
+        # httpx's own connection pool would take more CPU than all the rest of a small document's way.
+        self._http = HttpxAiohttpClient(
             verify=ssl.create_default_context(cafile=ca_file),
             timeout=httpx.Timeout(timeout, connect=5),
             # Compression would hide the length that a download is checked against.
@@ -79,6 +82,8 @@ class Transport:
             raise Refused(f"not a valid request: {cause}") from cause
         except httpx.RequestError as cause:
             raise TryLater(f"no answer from {cause.request.url.host}: {cause!r}") from cause
+        except aiohttp.ClientError as cause:  # Its text may hold the request's headers.
+            raise TryLater(f"the answer is not valid HTTP ({type(cause).__name__})") from None
         if response.status_code == 401 and may_renew and login and login.renew(header):
             return await self._attempt(login, method, path, read, request, may_renew=False)
         raise error_for(response)

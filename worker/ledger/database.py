@@ -32,6 +32,10 @@ class LedgerUnavailable(Problem):
     """The database is down or busy."""
 
 
+class SchemaBehind(Problem):
+    """The ledger needs a migration."""
+
+
 def now() -> datetime:
     return datetime.now(UTC)
 
@@ -117,7 +121,9 @@ def _engine(address: str) -> Engine:
     # Parameters hold document text, which must stay out of error messages.
     options = {"hide_parameters": True, "pool_size": 2 * _CONNECTIONS, "max_overflow": _CONNECTIONS}
     if url and url.get_backend_name() in ("postgresql", "postgres"):
+        # After a failover, the old server may never answer. Keepalives cover only an idle connection.
         arguments = {"connect_timeout": 10, "keepalives_idle": 20, "keepalives_interval": 5}
+        arguments |= {"tcp_user_timeout": 30_000}
         engine = create_engine(url.set(drivername="postgresql+psycopg"), connect_args=arguments, **options)
         event.listen(engine, "connect", _configure_postgresql)
         return engine
@@ -172,5 +178,5 @@ def _prepare(connection: Connection, migrate: bool) -> None:
     if present and present not in known:
         raise Problem("the ledger was written by a newer Pigeonhole; upgrade this one, or restore a backup")
     if not migrate:
-        raise Problem("the ledger's schema is not up to date; run `pigeonhole migrate`")
+        raise SchemaBehind("the ledger's schema is not up to date; run `pigeonhole migrate`")
     command.upgrade(config, "head")

@@ -100,13 +100,15 @@ _LEASE = (
 )
 
 
-def claim(connection: Connection, most: int, seconds: float) -> Sequence[Record]:
+def claim(
+    connection: Connection, most: int, seconds: float, *, most_behind: int | None = None
+) -> Sequence[Record]:
+    """Uploads first. Other work only fills the claim up to `most_behind`."""
     node_ids: list[str] = []
     for priority in Priority:  # One range of the index each, so that rows due later are never scanned.
-        if len(node_ids) < most:
-            node_ids += connection.scalars(
-                _NEXT, {"level": int(priority), "now": now(), "most": most - len(node_ids)}
-            )
+        limit = most if priority == Priority.UPLOAD or most_behind is None else most_behind
+        if (room := limit - len(node_ids)) > 0:
+            node_ids += connection.scalars(_NEXT, {"level": int(priority), "now": now(), "most": room})
     return claim_these(connection, node_ids, seconds) if node_ids else []
 
 

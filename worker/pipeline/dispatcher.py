@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 import structlog
@@ -12,10 +13,10 @@ from ..errors import Problem
 from ..fields import Fields
 from ..ledger import LedgerUnavailable, now, queue
 from ..ledger.queue import Record
-from ..outcomes import Reason, Status
+from ..outcomes import Priority, Reason, Status
 from ..services import Services
 from .findings import record
-from .job import work_on
+from .job import Pipeline
 
 log = structlog.get_logger()
 
@@ -28,38 +29,35 @@ _JOBS_PER_PROCESS = 6
 class Dispatcher:
     def __init__(self, services: Services, fields: Fields) -> None:
         self._services = services
-        self._fields = fields
+        self._pipeline = Pipeline(services, fields)
         self._room = _JOBS_PER_PROCESS * services.contents.reader.processes
         self._jobs: dict[asyncio.Task[None], Record] = {}
         self._wake = asyncio.Event()
+        self._claiming = asyncio.Lock()
         self._outage: float | None = None
         """Seconds that Alfresco asked us to wait, since a job last found it unavailable."""
 
     def wake(self) -> None:
         self._wake.set()
 
-    async def run(self) -> None:
-        ledger, lease = self._services.ledger, self._services.settings.lease_seconds
-        while True:
-            self._wake.clear()
-            await self._wait_out_outage()
-            # Refilling half at a time makes for fewer, larger claims.
-            if len(self._jobs) <= self._room // 2:
-                with suppress(LedgerUnavailable):
-                    for claim in await ledger.write(queue.claim, self._room - len(self._jobs), lease):
-                        metrics.STAGE_SECONDS.labels("queue").observe(
-                            max(0, (now() - claim.due_at).total_seconds())
-                        )
-                        self._start(claim, None)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_IDLE_POLL):
-                    await self._wake.wait()
+    async def run(
+        self, stop: asyncio.Event, linger: Callable[[float], Awaitable[None]] | None = None
+    ) -> None:
+        """Work until `stop` is set, then finish or release what is in hand within the grace period.
 
-    async def renew_leases(self) -> None:
-        if self._jobs:
-            await self._services.ledger.write(
-                queue.renew, list(self._jobs.values()), self._services.settings.lease_seconds
-            )
+        `linger` gets the first part of that period, and may still start jobs.
+        """
+        grace = self._services.settings.shutdown_seconds
+        async with asyncio.TaskGroup() as group:
+            leases, claims = group.create_task(self._keep_leases()), group.create_task(self._keep_claiming())
+            await stop.wait()
+            deadline = time.monotonic() + grace
+            async with self._claiming:  # Cancelled midway, a claim would commit leases that nobody holds.
+                claims.cancel()
+            if linger:
+                await linger(grace)
+            await self._drain(max(0, deadline - time.monotonic()))
+            leases.cancel()
 
     async def work_now(self, node_id: str, reviewer: Alfresco | None = None, patience: float = 60) -> None:
         """Work on a known node ahead of the queue, after any job that holds it."""
@@ -72,11 +70,41 @@ class Dispatcher:
             await asyncio.sleep(0.05)
         await asyncio.shield(self._start(claims[0], reviewer))
 
-    async def drain(self, seconds: float) -> None:
-        """Let work in hand finish, and hand back what does not in time."""
-        if not self._jobs:
-            return
-        await asyncio.wait(self._jobs, timeout=seconds)
+    async def _keep_claiming(self) -> None:
+        while True:
+            self._wake.clear()
+            await self._wait_out_outage()
+            async with self._claiming:
+                with suppress(LedgerUnavailable):
+                    await self._claim()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_IDLE_POLL):
+                    await self._wake.wait()
+
+    async def _claim(self) -> None:
+        """Only uploads take room from uploads, so that a backfill never keeps one waiting."""
+        uploads = sum(claim.priority == Priority.UPLOAD for claim in self._jobs.values())
+        if most := self._refill(uploads):
+            lease, behind = self._services.settings.lease_seconds, self._refill(len(self._jobs))
+            for claim in await self._services.ledger.write(queue.claim, most, lease, most_behind=behind):
+                metrics.STAGE_SECONDS.labels("queue").observe(max(0, (now() - claim.due_at).total_seconds()))
+                self._start(claim, None)
+
+    def _refill(self, jobs: int) -> int:
+        """Half of the room at a time, which makes for fewer, larger claims."""
+        return self._room - jobs if jobs <= self._room // 2 else 0
+
+    async def _keep_leases(self) -> None:
+        lease = self._services.settings.lease_seconds
+        while True:
+            await asyncio.sleep(lease / 4)
+            if self._jobs:
+                with suppress(LedgerUnavailable):
+                    await self._services.ledger.write(queue.renew, list(self._jobs.values()), lease)
+
+    async def _drain(self, seconds: float) -> None:
+        if self._jobs:
+            await asyncio.wait(self._jobs, timeout=seconds)
         if unfinished := dict(self._jobs):
             for task in unfinished:
                 task.cancel()
@@ -99,10 +127,11 @@ class Dispatcher:
                 node_id=claim.node_id,
                 exc_info=(type(error), error, error.__traceback__),
             )
-        self.wake()
+        if claim.priority == Priority.UPLOAD or self._refill(len(self._jobs)):
+            self.wake()
 
     async def _work(self, claim: Record, reviewer: Alfresco | None) -> None:
-        found, outcome = await work_on(self._services, self._fields, claim, reviewer)
+        found, outcome = await self._pipeline.work_on(claim, reviewer)
         if outcome.reason == Reason.OUTAGE:
             self._outage = max(self._outage or 0, found.retry_after)
             log.warning("put aside", node_id=claim.node_id, cause=outcome.detail)

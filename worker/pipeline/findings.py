@@ -57,12 +57,16 @@ class Findings:
             claim.content_hash,
             claim.hashed_modified_at,
             Judgement.stored_in(claim),
-            # Changes to a skipped document's content went unchecked.
-            claim.check_content or claim.status == Status.SKIPPED,
+            # Changes to the content of a skipped or failed document went unchecked.
+            claim.check_content or claim.status in (Status.SKIPPED, Status.FAILED),
             claim.judge_again,
             claim.may_write,
             claim.attempts,
         )
+
+    @property
+    def wants_judgement(self) -> bool:
+        return self.judgement is None or self.judge_again
 
     def saw_content(self, content_hash: str | None, modified_at: datetime) -> None:
         if content_hash != self.content_hash:

@@ -1,50 +1,25 @@
-"""Works out what the node should show, and writes that if it may and must."""
+"""Writes what a node should show, if it may and must, and checks that nothing slipped in meanwhile."""
 
 from contextlib import aclosing
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 import structlog
-from sqlalchemy import Connection
 
 from ...connectors.alfresco import Alfresco, Forbidden, Locked, Node, Refused, TooLarge
 from .. import automation
 from ..fields import Fields
 from ..labels import Change
-from ..ledger import decisions, now, queue, state
+from ..ledger import decisions
 from ..ledger.decisions import Decision
 from ..outcomes import Outcome, Reason, Status, Stop
 from ..properties import previous_modifier, properties_for, set_tag, shows
 from ..services import Services
 from .findings import Findings, Overtaken
-from .judging import EMPTY, UNSUPPORTED
+from .planning import Plan, Standing, plan_decision, plan_proposal
 
 log = structlog.get_logger()
-
-REVIEWERS_TURN = timedelta(seconds=15)
-"""How long after its hold a decision is left for the reviewer's own login to write."""
-
-
-@dataclass(frozen=True, slots=True)
-class Standing:
-    """What the ledger says, just before the write."""
-
-    holds_lease: bool
-    paused: bool
-    first_start: datetime
-    decision: Decision | None
-    filed_labels: set[str]
-    wanted_precision: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class Plan:
-    outcome: Outcome
-    tag: str | None = None
-    """The label that our tag should name."""
-    label: str | None = None
-    """A label to give the node, which cannot be undone."""
 
 
 class Writer:
@@ -56,106 +31,47 @@ class Writer:
         self._found = found
         self._node = node
         self._reviewer = reviewer
-        self._is_target = services.labels.is_target(node, services.serving.labels)
 
     async def write(self) -> Outcome:
         services, found, node = self._services, self._found, self._node
-        standing = await services.ledger.read(self._standing)
+        label = services.labels.label_of(node)
+        standing = await services.ledger.read(Standing.read, found, label)
         if not standing.holds_lease:
             raise Stop(Outcome(Status.WAITING, Reason.RETRYING, retry_in=0))
-        decision = standing.decision
-        plan = await self._plan_for_decision(decision) if decision else await self._plan(standing)
+        if decision := standing.decision:
+            plan = await plan_decision(services, decision, as_reviewer=self._reviewer is not None)
+        else:
+            plan = await plan_proposal(services, self._fields, found, node, standing)
+        new_decision = decision if decision and not decision.written else None
         properties = properties_for(plan.outcome.status, found.content_hash, found.judgement, decision)
-        must_write = plan.label is not None or not shows(node, properties)
-        # Our being the modifier may mean that a job died between the properties and the tag.
-        # Otherwise the tag is left alone: a person who removed it wants it gone.
-        if not (must_write or node.modified_by == services.account or (decision and not decision.written)):
+        must_write = plan.label not in (None, label) or not shows(node, properties)
+        if not (must_write or new_decision or self._tag_may_be_unfinished):
             return plan.outcome
         if held_back := await self._held_back(standing, plan, must_write):
             return held_back
-        if must_write and self._is_target and node.modified_at != found.hashed_modified_at:
-            raise Overtaken  # The content was taken on trust, which is not enough for a write.
-        writer = self._reviewer if self._reviewer and decision and not decision.written else services.alfresco
+        writer = self._reviewer if self._reviewer and new_decision else services.alfresco
         if must_write:
+            if self._is_target(node) and node.modified_at != found.hashed_modified_at:
+                raise Overtaken  # The content was taken on trust, which is not enough for a write.
             found.node = await self._put(writer, plan, properties, decision)
-        if decision and not decision.written:
-            found.written_decision = decision
-        if await self._tag(writer, plan) or must_write:
+        tag_changed = await self._tag(writer, plan)
+        found.written_decision = new_decision  # Only now, so that a job that fails at the tag is repeated.
+        if must_write or tag_changed:
             await self._verify_content()
         return plan.outcome
 
-    def _standing(self, connection: Connection) -> Standing:
-        found, node_id = self._found, self._node.id
-        proposed = found.judgement and found.judgement.proposed_type
-        return Standing(
-            holds_lease=queue.holds_lease(connection, found.claim),
-            paused=bool(state.get(connection, state.PAUSED)),
-            first_start=state.first_start(connection),
-            decision=decisions.for_content(connection, node_id, found.content_hash),
-            filed_labels=automation.filed_labels(connection, node_id) if self._label else set(),
-            wanted_precision=automation.wanted_precision(connection, proposed) if proposed else None,
-        )
-
     @property
-    def _label(self) -> str | None:
-        return self._services.labels.label_of(self._node)
+    def _tag_may_be_unfinished(self) -> bool:
+        """Whether a job may have died between the properties and the tag.
 
-    async def _plan_for_decision(self, decision: Decision) -> Plan:
-        if decision.held_until:
-            left = (
-                decision.held_until + (timedelta() if self._reviewer else REVIEWERS_TURN) - now()
-            ).total_seconds()
-            if left > 0:
-                raise Stop(Outcome(Status.WAITING, Reason.DECISION_HELD, retry_in=left))
-            if not await self._services.ledger.write(decisions.end_hold, decision):
-                raise Overtaken
-        # Set once only: what a person does to the label afterwards stands.
-        label = None if decision.written else decision.label
-        return Plan(Outcome(Status(decision.status)), tag=decision.label, label=label)
+        Otherwise the tag is left alone: a person who removed it wants it gone.
+        """
+        claim = self._found.claim
+        is_unrecorded = claim.status == Status.WAITING or claim.content_hash != self._found.content_hash
+        return is_unrecorded or self._node.modified_by == self._services.account
 
-    async def _plan(self, standing: Standing) -> Plan:
-        found, claim, judgement = self._found, self._found.claim, self._found.judgement
-        if judgement and judgement.proposed_type == self._label and self._label in standing.filed_labels:
-            return Plan(Outcome(Status.APPLIED), tag=self._label)
-        if not self._is_target:
-            raise Stop(Outcome(Status.SKIPPED, Reason.TYPED))
-        if judgement is None:
-            raise Stop(Outcome(Status.WAITING, Reason.NO_MODEL, self._services.serving.error))
-        # What holds no document gets its outcome in the ledger only, unless an earlier proposal must go.
-        if "pgh:status" not in self._node.properties:
-            if judgement.verdict_reason == EMPTY and found.content_hash is None:
-                raise Stop(Outcome(Status.WAITING, Reason.NO_CONTENT))
-            if judgement.verdict_reason == UNSUPPORTED:
-                raise Stop(Outcome(Status.SKIPPED, Reason.UNSUPPORTED, judgement.verdict_detail))
-        outcome = Outcome(judgement.verdict, judgement.verdict_reason, judgement.verdict_detail)
-        label, confidence = judgement.proposed_type, judgement.confidence or 0
-        if judgement.verdict != Status.PROPOSED or label is None:
-            return Plan(found.refusal or outcome)
-        tag = label if confidence >= self._services.settings.tag_confidence else None
-        if found.refusal:
-            return Plan(found.refusal, tag)
-        if (
-            self._node.properties.get("pgh:status") == Status.PROPOSED
-            and claim.classified_at == judgement.classified_at
-        ):
-            # A proposal that is out for review stays there, even if its type has since been automated.
-            kept = claim.reason in (Reason.SPOT_CHECK, Reason.NOT_FILED, Reason.DECISION_REFUSED)
-            return Plan(Outcome(Status.PROPOSED, claim.reason, claim.detail) if kept else outcome, tag)
-        if not self._is_sure_enough(label, confidence, standing.wanted_precision):
-            return Plan(outcome, tag)
-        if automation.is_spot_check(self._node.id, self._services.settings.spot_check_share):
-            return Plan(Outcome(Status.PROPOSED, Reason.SPOT_CHECK), tag)
-        mapped = await self._fields.properties(self._node, label, judgement.fields)
-        if refusal := self._services.labels.refusal(self._node, label, mapped):
-            return Plan(Outcome(Status.PROPOSED, Reason.NOT_FILED, refusal), tag)
-        return Plan(Outcome(Status.APPLIED), tag=label, label=label)
-
-    def _is_sure_enough(self, label: str, confidence: float, precision: float | None) -> bool:
-        model, judgement = self._services.serving.model, self._found.judgement
-        if not (precision and model and judgement and judgement.model_version == model.version):
-            return False
-        threshold = model.threshold(label, precision)
-        return threshold is not None and confidence >= threshold
+    def _is_target(self, node: Node) -> bool:
+        return self._services.labels.is_target(node, self._services.serving.labels)
 
     async def _held_back(self, standing: Standing, plan: Plan, must_write: bool) -> Outcome | None:
         """The outcome if nothing may be written now."""
@@ -231,7 +147,7 @@ class Writer:
         """Alfresco has no conditional write, and ours has hidden any change that came just before it."""
         services, found = self._services, self._found
         node = found.node or self._node
-        if not found.content_hash or not services.labels.is_target(node, services.serving.labels):
+        if not found.content_hash or not self._is_target(node):
             return
         found.check_content = True
         if await services.scope.confidential_mark(node):
