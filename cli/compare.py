@@ -57,14 +57,14 @@ def compare(
         for title, (name, options) in contenders.items():
             result = {"recipe": title, **comparison.run(model.classifier(name, options))}
             results.append(result)
-            for warning in result.get("warnings", []):
-                say(f"Warning from {title}: {warning}")
             if "error" in result:
                 say(f"{title} failed: {result['error']}")
             if as_json:
                 print_json(result)
             elif "error" not in result:
                 say(f"{title}: {result['accuracy']:.1%}")
+    for warning in dict.fromkeys(warning for result in results for warning in result.get("warnings", [])):
+        say(f"Warning{'' if test else ' from the last fold'}: {warning}")
     if all("error" in result for result in results):
         raise typer.Exit(1)
     if not as_json:
@@ -100,7 +100,7 @@ def _print_results(results: list[dict[str, Any]]) -> None:
             f"{result['calibration_error']:.1%}",
             f"{result['training_seconds']:.1f} s",
             f"{result['milliseconds_per_document']:.1f} ms",
-            f"{result['model_bytes'] / 1e6:.1f} MB",
+            f"{result['model_bytes'] / 1e6:.2f} MB",
         ]
 
     print_table(

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pigeonhole.connectors.examples import Dropped, ExampleError, lists, load_examples
+from tests.support.postgres import Postgres
 
 ROWS = [("invoice", "Total, 12 €"), ("letter", "Dear Müller")]
 CSV = 'label,text\ninvoice,"Total, 12 €"\nletter,Dear Müller\n'
@@ -189,3 +190,20 @@ def test_a_mistyped_database_file_is_not_created(tmp_path):
     with pytest.raises(ExampleError, match="no database file"):
         load_examples(f"sqlite:///{tmp_path}/typo.db", query="SELECT 1, 2")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.servers
+def test_postgresql():
+    with Postgres() as server:
+        url = server.database_url().replace("+psycopg", "").replace("@", ":hunter2@")
+        query = "SELECT 'a%', 'b :c' UNION ALL SELECT 'd', 'é'"
+        assert pairs(url, query=query) == [("a%", "b :c"), ("d", "é")]
+        with pytest.raises(ExampleError, match="needs the columns"):
+            load_examples(url, query="CREATE TABLE t (label text, text text)")
+        for address, cause in [
+            (url, 'relation "t" does not exist'),
+            (url + "x", "database .* does not exist"),
+        ]:
+            with pytest.raises(ExampleError, match=cause) as refusal:
+                load_examples(address, query="SELECT * FROM t")
+            assert "hunter2" not in str(refusal.value)
