@@ -29,7 +29,10 @@ class Judge:
 
     async def update(self, found: Findings, node: Node) -> bool:
         """Bring the hash and the judgement up to date. False if the ledger's were good enough."""
-        services, model = self._services, self._services.serving.model
+        services = self._services
+        if found.judge_again:  # It is often asked for right after a promotion.
+            await services.serving.refresh()
+        model = services.serving.model
         if found.content_hash and not found.check_content and not (model and found.wants_judgement):
             return False
         if node.size == 0:
