@@ -56,6 +56,8 @@ messageBroker:
   url: ""
   username: ""
   password: ""
+  # Left behind, the durable subscription would collect events until the broker's disk is full.
+  unsubscribeOnUninstall: true
   existingConfigMap:
     name: ""
     keys:
@@ -138,7 +140,7 @@ training:
     requests: {cpu: "1", memory: 4Gi}
     limits: {cpu: "4", memory: 8Gi}
 
-# The setup and migration jobs, and the chart's test.
+# The other jobs, and the chart's test.
 jobs:
   resources:
     requests: {cpu: 100m, memory: 256Mi}

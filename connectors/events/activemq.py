@@ -1,6 +1,7 @@
 """Events from ActiveMQ over STOMP, through a durable subscription that one replica holds at a time."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -27,8 +28,33 @@ class ActiveMQSource(EventSource):
         # A topic is tried without the client id, which a replica may hold, and a queue is only browsed.
         async with self._connect(client_id=None) as connection:
             self._subscribe(connection, {} if self._durable else {"browser": "true"})
-            while (await connection.receive())[0] != "RECEIPT":
-                pass
+            await connection.receipt()
+
+    async def unsubscribe(self, patience: float = 0) -> bool:
+        """Delete the durable subscription and its backlog, if there is one. Waits for its holder to leave."""
+        name, deadline = self.address.name, time.monotonic() + patience
+        while True:
+            try:
+                return await self._delete_subscription(name)
+            except SubscriptionTaken:
+                if time.monotonic() >= deadline:
+                    raise BrokerError(
+                        f"The subscription {name} is in use", "Stop every worker or relay that reads it"
+                    ) from None
+                await asyncio.sleep(STANDBY_PAUSE)
+
+    async def _delete_subscription(self, name: str) -> bool:
+        async with self._connect(client_id=name) as connection:
+            connection.send(
+                "UNSUBSCRIBE", {"id": "events", "receipt": "gone", "activemq.subscriptionName": name}
+            )
+            try:
+                await connection.receipt()
+            except Refused as error:
+                if "No durable subscription exists" not in str(error):
+                    raise
+                return False
+            return True
 
     async def _consume(self, deliver: Deliver) -> None:
         name = self.address.name if self._durable else None

@@ -50,6 +50,12 @@ class Connection:
             raise Refused(headers.get("message", "no reason given"))
         return command, headers, body
 
+    async def receipt(self) -> None:
+        """Wait for the broker to confirm a frame, passing over all else."""
+        async with asyncio.timeout(ANSWER_TIMEOUT):
+            while (await self.receive())[0] != "RECEIPT":
+                pass
+
     async def _body(self, length: int) -> bytes:
         """Text ends at a NUL, while bytes come with a length. An oversized body is read as empty."""
         oversized = length > LARGEST_BODY

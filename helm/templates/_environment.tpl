@@ -26,13 +26,15 @@ Takes (list $ COMPONENT).
 {{- $brokers := dict }}
 {{- if eq $component "relay" }}
   {{- $brokers = dict "RELAY_FROM" "messageBroker" "RELAY_TO" "kafka" }}
+{{- else if eq $component "unsubscribe" }}
+  {{- $brokers = dict "EVENTS" "messageBroker" }}
 {{- else if and (eq $component "worker") (include "pigeonhole.hasUrl" $values.kafka) }}
   {{- $brokers = dict "EVENTS" "kafka" }}
 {{- else if and (eq $component "worker") (include "pigeonhole.hasUrl" $values.messageBroker) }}
   {{- $brokers = dict "EVENTS" "messageBroker" }}
 {{- end }}
 {{- range $prefix, $block := $brokers }}
-- {name: {{ $prefix }}{{ if eq $component "worker" }}_URL{{ end }}, block: {{ $block }}, key: url}
+- {name: {{ $prefix }}{{ if eq $prefix "EVENTS" }}_URL{{ end }}, block: {{ $block }}, key: url}
   {{- if include "pigeonhole.hasLogin" (get $values $block) }}
 - {name: {{ $prefix }}_USER, block: {{ $block }}, key: username}
 - {name: {{ $prefix }}_PASSWORD, block: {{ $block }}, key: password}
@@ -83,6 +85,8 @@ component's own Secret, and the sources of its volume of CA certificates.
 {{- $settings = mergeOverwrite $settings $values.settings }}
 {{- if eq (last .) "relay" }}
   {{- $settings = dict "relay_name" (print $settings.events_name "-relay") "relay_host" "0.0.0.0" "relay_port" 8000 }}
+{{- else if eq (last .) "unsubscribe" }}
+  {{- $settings = dict "events_name" (print $settings.events_name (ternary "-relay" "" $values.relay.enabled)) }}
 {{- else if include "pigeonhole.onPostgres" $ }}
   {{- $settings = mergeOverwrite $settings (dict "migrate" "false" "train_in_worker" "false") }}
 {{- else }}

@@ -1,10 +1,15 @@
 {{/* Resources that several components have. Each takes (list $ COMPONENT). */}}
 
-{{/* Hooks run before the release's own resources exist, so a job's Secret and NetworkPolicy are hooks too. */}}
+{{/* When Helm runs the component, if it is a hook. */}}
+{{- define "pigeonhole.hook" -}}
+{{ get (dict "setup" "pre-install,pre-upgrade" "migration" "pre-install,pre-upgrade" "unsubscribe" "post-delete") (last .) }}
+{{- end }}
+
+{{/* Hooks run while the release's own resources do not exist, so their Secret and NetworkPolicy are hooks too. */}}
 {{- define "pigeonhole.preparationHook" -}}
-{{- if has (last .) (list "setup" "migration") -}}
+{{- with include "pigeonhole.hook" . -}}
 annotations:
-  helm.sh/hook: pre-install,pre-upgrade
+  helm.sh/hook: {{ . }}
   helm.sh/hook-weight: "-1"
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
@@ -57,7 +62,7 @@ spec:
 {{- end }}
 {{- end }}
 
-{{/* A job that must succeed before workers start or are replaced. Takes what pigeonhole.pod takes. */}}
+{{/* A job that Helm waits for. Takes what pigeonhole.pod takes. */}}
 {{- define "pigeonhole.hookJob" -}}
 {{- $part := list .root .component -}}
 apiVersion: batch/v1
@@ -65,7 +70,7 @@ kind: Job
 metadata:
   {{- include "pigeonhole.metadata" $part | nindent 2 }}
   annotations:
-    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook: {{ include "pigeonhole.hook" $part }}
     # A failed job stays, so that its log can be read.
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:

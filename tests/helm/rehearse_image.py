@@ -17,6 +17,7 @@ from string import Template
 
 ROOT = Path(__file__).resolve().parents[2]
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+TRUST_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "MAMBA_SSL_VERIFY")
 MOUNTS = 'mount --rbind /dev "$0/dev" && mount -t proc proc "$0/proc" && mount -t tmpfs tmpfs "$0/tmp"'
 READ_ONLY = 'mount --bind "$0" "$0" && mount -o remount,bind,ro "$0"'
 
@@ -43,7 +44,7 @@ class Stage:
         subprocess.run(["unshare", *namespaces, "sh", "-c", script, self.root, *inner], check=True, **options)
 
     def build(self, script):
-        """A RUN step, which reaches registries as this machine does: with its names, certificates and conda."""
+        """A RUN step, which borrows this machine's resolver, certificates and micromamba."""
         lent = self.root / "run/host"
         lent.mkdir(exist_ok=True)
         for name in ("hosts", "resolv.conf"):
@@ -52,9 +53,7 @@ class Stage:
         if conda := shutil.which("micromamba"):
             shutil.copy(conda, lent)
         env = {name: value for name, value in os.environ.items() if name.startswith("HF_HUB_")}
-        env |= dict.fromkeys(
-            ("SSL_CERT_FILE", "PIP_CERT", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"), "/run/host/ca.pem"
-        )
+        env |= dict.fromkeys(TRUST_VARIABLES, "/run/host/ca.pem")
         env |= {"HOME": "/root"} | self.args | self.env | {"PATH": f"{self.env['PATH']}:/run/host"}
         self.run(["sh", "-c", script], env)
         shutil.rmtree(lent)

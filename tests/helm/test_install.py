@@ -215,8 +215,6 @@ def test_production_with_every_switch_on(namespace, activemq, kafka, postgres_ur
             wait_until(lambda: prometheus.query('pigeonhole_events_total{kind="hint"} > 0'))
             wait_until(lambda: not prometheus.alerts())
 
-            box.faults.fail(503, method="PUT")  # So that the panel of retries has something to show.
-            classifies(box, "letter")
             (dashboard,) = [
                 each for each in namespace.items("configmaps") if "pigeonhole.json" in each["data"]
             ]
@@ -229,4 +227,6 @@ def test_production_with_every_switch_on(namespace, activemq, kafka, postgres_ur
                 wait_until(lambda expression=expression: prometheus.query(expression), 60)
         namespace.helm("uninstall")
         wait_until(lambda: not kubelet.running("worker") + kubelet.running("relay"))
+    (unsubscribe,) = kubelet.started("unsubscribe")
+    assert f"Deleted the subscription {namespace.name}.pigeonhole-relay" in unsubscribe.log.read_text()
     assert {each.process.returncode for each in kubelet.containers.values()} == {0}

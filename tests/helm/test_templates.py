@@ -70,6 +70,7 @@ def test_every_pod_is_locked_down_and_gets_only_its_own_credentials():
         "setup": {"pigeonhole-administrator"},
         "migration": {"pigeonhole-database"},
         "relay": {"acs-alfresco-cs-brokersecret", "pigeonhole-kafka", "pigeonhole-relay"},
+        "unsubscribe": {"acs-alfresco-cs-brokersecret"},
         "test": set(),
     }
 

@@ -125,7 +125,7 @@ super.users=User:ANONYMOUS;User:{self.user};User:{self._client_name()}
 
 
 class ActiveMQ(Broker):
-    """Persistent, and with a login required. `connectors` is the XML inside <transportConnectors>."""
+    """Persistent, and with a login required. `connectors` and `extra` are XML for its configuration."""
 
     password = "s3cret/p@ss"
     awkward_password = "p:\\n\\\\é #"  # of the user `awkward`
@@ -134,6 +134,7 @@ class ActiveMQ(Broker):
         super().__init__()
         self.openwire_port = free_port()
         self.url = f"stomp://{self.login}@127.0.0.1:{self.port}"
+        self.extra = ""
         self.connectors = f"""
             <transportConnector name="stomp" uri="stomp://127.0.0.1:{self.port}"/>
             <transportConnector name="stomp+ssl" uri="stomp+ssl://127.0.0.1:{self.tls_port}"/>"""
@@ -158,6 +159,7 @@ class ActiveMQ(Broker):
     http://www.springframework.org/schema/beans/spring-beans.xsd
     http://activemq.apache.org/schema/core http://activemq.apache.org/schema/core/activemq-core.xsd">
   <broker xmlns="http://activemq.apache.org/schema/core" useJmx="false" dataDirectory="{self.folder}/data">
+    {self.extra}
     <persistenceAdapter>
       <kahaDB directory="{self.folder}/data/kahadb" journalDiskSyncStrategy="never"/>
     </persistenceAdapter>

@@ -1,6 +1,7 @@
 import asyncio
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -107,6 +108,20 @@ async def test_a_password_with_characters_that_stomp_escapes(activemq):
     await open_source(url, user="awkward", password=activemq.awkward_password).check()
 
 
+async def test_unsubscribe_waits_for_the_holder_and_drops_the_backlog(activemq):
+    url = activemq.topic_url()
+    async with listening(url):
+        with pytest.raises(BrokerError, match="is in use"):
+            await open_source(url).unsubscribe()
+    await publish(url, [event("dropped")])
+    assert await open_source(url).unsubscribe(patience=120)
+    assert not await open_source(url).unsubscribe(patience=120)
+    async with listening(url) as listener:
+        await publish(url, [event("new")])
+        await listener.hears("new")
+    assert listener.ids == ["new"]
+
+
 async def test_check_names_each_mistake(activemq):
     here, login = "127.0.0.1", activemq.login
     for url, ca_file, cause in [
@@ -122,7 +137,7 @@ async def test_check_names_each_mistake(activemq):
         assert "s3cret" not in str(raised.value)
 
 
-async def test_the_remedy_turns_stomp_on():
+async def test_the_documented_changes_turn_on_stomp_and_a_shared_queue():
     broker = ActiveMQ()
     broker.connectors = ""
     with broker:
@@ -130,6 +145,14 @@ async def test_the_remedy_turns_stomp_on():
         with pytest.raises(BrokerError, match=r"conf/activemq\.xml") as raised:
             await source.check()
         line = re.search(r"<transportConnector .*?/>", raised.value.remedy)[0]
+        manual = (Path(__file__).parents[3] / "docs/events.md").read_text()
+        assert line in manual
         broker.connectors = line.replace("0.0.0.0:61613", f"127.0.0.1:{broker.port}")
+        broker.extra = re.search(r"<destinationInterceptors>.*</destinationInterceptors>", manual, re.DOTALL)[
+            0
+        ]
         broker.restart()
-        await source.check()
+        async with listening(broker.url) as topic, listening(f"{broker.url}/queue/pigeonhole") as queue:
+            await publish(broker.url, [event("both")])
+            await topic.hears("both")
+            await queue.hears("both")
