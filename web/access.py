@@ -69,9 +69,7 @@ class Visitor:
 
     async def see(self, node_id: str) -> Node:
         """The document as this person sees it now. `NotFound` if they may not, or it is confidential."""
-        if not _NODE_ID.fullmatch(node_id):
-            raise NotFound
-        return await self.worker.review.visible(self.alfresco, node_id)
+        return await self.worker.review.visible(self.alfresco, check_id(node_id))
 
 
 class Gate:
@@ -130,6 +128,13 @@ class Gate:
                     secrets = await self.provider.renew(secrets["refresh_token"])
                     await ledger.write(session.replace, secrets)
             return secrets
+
+
+def check_id(node_id: str) -> str:
+    """What is no id, such as an alias or a path, never reaches Alfresco or the ledger."""
+    if not _NODE_ID.fullmatch(node_id):
+        raise NotFound
+    return node_id
 
 
 def login_for(secrets: Secrets) -> Login:

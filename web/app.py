@@ -5,14 +5,16 @@ from importlib.metadata import version
 from fastapi import FastAPI
 
 from ..worker.worker import Worker
-from . import sign_in
+from . import fields, pages, sign_in
 from .access import Gate
+from .api import api
 from .errors import handle_errors
 from .probes import probes
 from .protection import Protection, host_and_prefix
 from .rendering import static
 
 _LARGEST_BODY = 1_000_000
+_FORM_OVERHEAD = 10_000
 
 
 def create_app(worker: Worker) -> FastAPI:
@@ -30,6 +32,7 @@ def create_app(worker: Worker) -> FastAPI:
     app.state.gate, app.state.prefix = Gate(worker), prefix
     app.add_middleware(Protection, public_host=host)
     handle_errors(app)
-    for router in (probes(worker), static, sign_in.router):
+    largest_upload = settings.limits.bytes + _FORM_OVERHEAD
+    for router in (api(largest_upload), probes(worker), static, sign_in.router, pages.router, fields.router):
         app.include_router(router)
     return app

@@ -1,9 +1,10 @@
 """Templates, the filters they use, and the files they load."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from babel.dates import format_timedelta
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
@@ -28,6 +29,10 @@ def moment(at: datetime | None) -> Markup:
     return Markup('<time datetime="{}">{}</time>').format(at.isoformat(), f"{at:%Y-%m-%d %H:%M} UTC")
 
 
+def duration(seconds: float) -> str:
+    return format_timedelta(timedelta(seconds=seconds), locale="en")
+
+
 templates = Environment(
     loader=ChoiceLoader(
         [
@@ -41,7 +46,7 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.filters |= {"percent": percent, "moment": moment, "number": "{:,}".format}
+templates.filters |= {"percent": percent, "moment": moment, "duration": duration, "number": "{:,}".format}
 
 
 def root_of(request: Request) -> str:

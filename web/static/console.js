@@ -3,13 +3,13 @@
 const csrfToken = document.querySelector("meta[name=csrf-token]").content;
 
 /** Resolves to JSON or text. Rejects with an Error that holds the server's words and `status`. */
-export async function api(method, path, body) {
+export async function api(method, path, body, options) {
   const headers = { "X-CSRF-Token": csrfToken };
   if (body !== undefined && !(body instanceof Blob)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
   }
-  const response = await fetch(path, { method, headers, body, keepalive: method === "DELETE" }).catch(() => {
+  const response = await fetch(path, { method, headers, body, ...options }).catch(() => {
     throw new Error("Pigeonhole is not answering. Try again shortly.");
   });
   if (response.status === 401) location.reload(); // That leads to the sign-in page, and back here.
@@ -84,5 +84,17 @@ async function poll(element) {
   poll(fresh);
 }
 
+/** <div data-load="path"> is filled with that fragment, which would otherwise hold up the page. */
+export async function load(element) {
+  try {
+    element.replaceChildren(await fragment("GET", element.dataset.load));
+  } catch (error) {
+    const notice = Object.assign(document.createElement("p"), { className: "notice bad" });
+    notice.textContent = error.message;
+    element.replaceChildren(notice);
+  }
+}
+
+document.querySelectorAll("[data-load]").forEach(load);
 document.querySelectorAll("[data-poll]").forEach(poll);
 localiseTimes(document);
