@@ -1,0 +1,100 @@
+"""The ledger's hot queries at 20,000 and 2,000,000 rows, on SQLite and PostgreSQL.
+
+python -m benchmarks.ledger [--rows 20000 2000000]
+"""
+
+import argparse
+import random
+import statistics
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, text
+
+from pigeonhole.worker.ledger import Ledger, now, queue
+from pigeonhole.worker.ledger.tables import Instant
+from pigeonhole.worker.outcomes import Status
+from tests.support.postgres import Postgres
+
+TURNS = 200
+FIRST = 10_000_000
+ID_TAIL = "-0000-4000-8000-000000000000"
+
+# Of every ten rows, one is due now, one is due tomorrow, and eight await review.
+FILL = text(
+    f"""
+    INSERT INTO documents (node_id, due_at, priority, generation, check_content, judge_again, may_write,
+        attempts, waits, is_example, name, folder, ancestor_ids, node_type, looked_at, swept_modified_at,
+        content_hash, verdict, proposed_type, confidence, classified_at, status, review_priority)
+    WITH RECURSIVE numbers(n) AS (SELECT {FIRST} UNION ALL SELECT n + 1 FROM numbers WHERE n < :last)
+    SELECT CAST(n AS TEXT) || '{ID_TAIL}', CASE n % 10 WHEN 0 THEN :now WHEN 1 THEN :tomorrow END,
+        n % 3, 0, false, false, true, 0, 0, false, 'scan.pdf', '/Sites/post/documentLibrary/Inbox',
+        '{" ".join([f"{FIRST}{ID_TAIL}"] * 4)}', 'cm:content', :now, :now,
+        CAST(n AS TEXT) || '{"0" * 56}', 'proposed', 'acme:invoice', 0.9, :now, 'proposed',
+        CASE WHEN n % 10 > 1 THEN n / 1e9 END
+    FROM numbers"""
+).bindparams(bindparam("now", type_=Instant), bindparam("tomorrow", type_=Instant))
+
+
+def fill(connection: Connection, rows: int) -> None:
+    connection.execute(FILL, {"last": FIRST + rows - 1, "now": now(), "tomorrow": now() + timedelta(days=1)})
+    if connection.dialect.name == "postgresql":
+        connection.execute(text("ANALYZE documents"))  # As autovacuum would have.
+
+
+def measure(url: str, rows: int) -> dict[str, float]:
+    """The median milliseconds of each step, with its transaction."""
+    chance, seconds = random.Random(0), defaultdict[str, list[float]](list)
+
+    def timed(name: str, run: Callable[..., Any], *arguments: Any) -> Any:
+        started = time.perf_counter()
+        result = run(*arguments)
+        seconds[name].append(time.perf_counter() - started)
+        return result
+
+    def new_ids(count: int) -> list[str]:
+        return [f"{FIRST + chance.randrange(rows)}-{chance.getrandbits(108):027x}" for _ in range(count)]
+
+    with closing(Ledger(url)) as ledger:
+        ledger.prepare()
+        ledger.write_blocking(fill, rows)
+        read, write, earlier = ledger.read_blocking, ledger.write_blocking, now() - timedelta(days=1)
+        for _ in range(TURNS):
+            timed("Record 6 hints", write, queue.add, new_ids(6))
+            claims = timed("Claim 12", write, queue.claim, 12, 60)
+            assert len(claims) == 12
+            for claim in claims:
+                outcome = {"status": Status.PROPOSED, "may_write": True}
+                assert timed("Store an outcome", write, queue.finish, claim, outcome, None)
+            known = [f"{FIRST + number}{ID_TAIL}" for number in chance.sample(range(rows), 494)]
+            hits = dict.fromkeys(known + new_ids(6), earlier)
+            unseen = timed("Sweep: compare a page of 500 hits", read, queue.unseen, hits)
+            assert len(unseen) == 6
+            timed("Sweep: record 6 finds", write, queue.add_swept, unseen)
+    return {name: 1000 * statistics.median(times) for name, times in seconds.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[20_000, 2_000_000])
+    columns = {}
+    sizes = parser.parse_args().rows
+    for rows in sizes:
+        with TemporaryDirectory() as folder:
+            columns[f"SQLite, {rows:,} rows"] = measure(f"sqlite:///{Path(folder, 'ledger.db')}", rows)
+    with Postgres() as postgres:
+        for rows in sizes:
+            columns[f"PostgreSQL, {rows:,} rows"] = measure(postgres.database_url(), rows)
+    print(f"| Median ms | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
+    for step in next(iter(columns.values())):
+        print(f"| {step} | {' | '.join(f'{column[step]:.2f}' for column in columns.values())} |")
+
+
+if __name__ == "__main__":
+    main()
