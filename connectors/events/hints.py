@@ -26,7 +26,8 @@ class Hint:
     """A reason to look at a node, or for a folder at the nodes below it. `at` is the commit time in UTC.
 
     `new_content` also holds for a file restored from the trashcan; `replaced` only when bytes were written
-    to a file that already existed.
+    to a file that already existed. `only_tags` may be our own tag or one that marks the file as confidential:
+    events name tags by id.
     """
 
     node_id: str
@@ -36,6 +37,7 @@ class Hint:
     is_folder: bool = False
     deleted: bool = False
     replaced: bool = False
+    only_tags: bool = False
 
 
 def parse_event(body: bytes) -> Hint | None:
@@ -53,15 +55,17 @@ def parse_event(body: bytes) -> Hint | None:
         if moved or kind in (DELETED, PERMISSIONS) or "aspectNames" in before:
             return Hint(node_id, False, at, moved, is_folder=True, deleted=deleted)
         return None
+    changes = _metadata_changes(node, before) if kind == UPDATED else set()
     if (
         node.get("isFile") is False
         or node.get("nodeType") in RENDITION_TYPES
         or "cm:workingcopy" in _aspects(node)
-        or (kind == UPDATED and _is_echo(node, before))
+        or _is_echo(changes)
     ):
         return None
     replaced = kind == UPDATED and "content" in before  # The value is {} when the file was empty.
-    return Hint(node_id, kind == CREATED or replaced, at, moved, deleted=deleted, replaced=replaced)
+    new_content, only_tags = kind == CREATED or replaced, changes == {"cm:taggable"}
+    return Hint(node_id, new_content, at, moved, deleted=deleted, replaced=replaced, only_tags=only_tags)
 
 
 def event_key(body: bytes) -> bytes | None:
@@ -73,7 +77,7 @@ def event_key(body: bytes) -> bytes | None:
 
 
 def without_properties(body: bytes) -> bytes:
-    """The event with the bulk of it left out, giving the same hint unless it was an echo."""
+    """The event with the bulk of it left out, and with enough left to lead to a look."""
     event = _load(body)
     data = _member(event, "data", dict)
     for state in ("resource", "resourceBefore"):
@@ -82,18 +86,18 @@ def without_properties(body: bytes) -> bytes:
     return json.dumps(event).encode()
 
 
-def _is_echo(node: dict[str, Any], before: dict[str, Any]) -> bool:
-    """Whether the update is our own write, or Alfresco's note that it made a thumbnail.
+def _metadata_changes(node: dict[str, Any], before: dict[str, Any]) -> set[str]:
+    """The properties and aspects that an update changed, or nothing if it changed more than those."""
+    if not before.keys() <= METADATA_KEYS:
+        return set()
+    aspects = _aspects(before) ^ _aspects(node) if "aspectNames" in before else set()
+    return aspects | set(_member(before, "properties", dict))
 
-    A change of tags never counts: events name tags by id, and a tag can make a document confidential.
-    """
-    changed = set(_member(before, "properties", dict))
-    if not changed or not before.keys() <= METADATA_KEYS:
-        return False
-    if "aspectNames" in before:
-        changed |= _aspects(before) ^ _aspects(node)
-    ours = bool(changed & OUR_TIMESTAMPS) and all(name.startswith("pgh:") for name in changed)
-    return ours or changed <= RENDITION_MARKS
+
+def _is_echo(changes: set[str]) -> bool:
+    """Whether they are our own write, or Alfresco's note that it made a thumbnail."""
+    ours = bool(changes & OUR_TIMESTAMPS) and all(name.startswith("pgh:") for name in changes)
+    return ours or (bool(changes) and changes <= RENDITION_MARKS)
 
 
 def _load(body: bytes) -> dict[str, Any]:

@@ -73,6 +73,10 @@ def test_an_unusable_time_does_not_cost_the_hint(time):
         (update({"properties": {"pgh:classifiedAt": None, "cm:taggable": None}}), set()),
         (update({"properties": {"pgh:status": "proposed"}}), set()),  # an editor's doing
         (update({"aspectNames": ["cm:lockable", "cm:titled"]}), set()),
+        (update({"properties": {"cm:taggable": ["old"]}}), {"only_tags"}),
+        (update({"properties": {"cm:taggable": None}, "aspectNames": []}, ["cm:taggable"]), {"only_tags"}),
+        (update({"properties": {"cm:taggable": None}, "aspectNames": []}, ["sc:secured"]), set()),
+        (update({"properties": {"cm:taggable": None}, "name": "Old"}), set()),
         (update({}), set()),
         (event(aspectNames=["cm:workingcopy"]), None),
         (event(isFile=None, isFolder=None), {"new_content"}),
