@@ -4,19 +4,24 @@ import fcntl
 import json
 import os
 import pickle
+import re
 import resource
 import signal
 import sys
 from multiprocessing.connection import Connection
 
 from .errors import OcrUnavailable, Unreadable
-from .options import MEGABYTE, ReadingOptions
+from .options import MEGABYTE, Limits, ReadingOptions
 from .process import DONE, NO_OCR, SEND_SOURCE, UNREADABLE, WORKING, Request, out_of_memory
 from .steps import OpenDocument
 
 # Documents stay open for their next step, within these bounds.
 _KEPT_DOCUMENTS = 3
 _KEPT_BYTES = 16 * MEGABYTE
+
+_FAILED_ALLOCATION = re.compile(
+    "bad_alloc|(?:failed to|cannot) allocate|failed to map segment", re.IGNORECASE
+)
 
 
 class Server:
@@ -45,10 +50,8 @@ class Server:
             return NO_OCR + str(error).encode()
         except Unreadable as error:
             failure = error
-        except MemoryError:
-            failure = out_of_memory(self._options.limits)
-        except Exception as error:  # Decoders raise anything at all for a damaged file.
-            failure = Unreadable("corrupt", f"The file is damaged or incomplete ({type(error).__name__}).")
+        except BaseException as error:  # Decoders raise anything at all, and Rust's panics are no Exception.
+            failure = _name_failure(error, self._options.limits)
         return UNREADABLE + json.dumps(failure.args).encode()
 
     def _report_progress(self) -> None:
@@ -57,6 +60,14 @@ class Server:
     def _make_room(self) -> None:
         while len(self._open) >= _KEPT_DOCUMENTS or sum(d.size for d in self._open.values()) > _KEPT_BYTES:
             del self._open[next(iter(self._open))]
+
+
+def _name_failure(error: BaseException, limits: Limits) -> Unreadable:
+    if isinstance(error, MemoryError) or _FAILED_ALLOCATION.search(str(error)):
+        return out_of_memory(limits)
+    if isinstance(error, ImportError):
+        return Unreadable("crashed", f"A decoder cannot be loaded, so the installation needs repair: {error}")
+    return Unreadable("corrupt", f"The file is damaged or incomplete ({type(error).__name__}).")
 
 
 def _die_with_parent() -> None:

@@ -20,11 +20,11 @@ class Limits:
     pages: int = 20_000
     ocr_pages: int = 100
     characters: int = 20_000_000
-    pixels: int = 300_000_000
+    pixels: int = 600_000_000
     unpacked_bytes: int = 1024 * MEGABYTE
     nesting: int = 10
     seconds: float = 120
-    memory_bytes: int = 3072 * MEGABYTE
+    memory_bytes: int = 2048 * MEGABYTE
 
     def __post_init__(self) -> None:
         for limit in fields(self):

@@ -65,7 +65,7 @@ class Context:
             raise self.too_deep()
         try:
             yield replace(self, depth=self.depth + 1)
-        except (MemoryError, OcrUnavailable):
+        except (MemoryError, ImportError, OcrUnavailable):
             raise
         except Unreadable as error:
             if error.reason == "too_deeply_nested":

@@ -13,6 +13,7 @@ _HTML = re.compile(
     r"|script|link|a|b|br|font|center|ul|pre|section|article)[\s/>]|.{0,512}<html[\s>].*<(?:body|head)",
     re.IGNORECASE | re.DOTALL,
 )
+_WIDE_OR_BINARY = re.compile(rb"\A(?:\xff\xfe|\xfe\xff)|[\x01-\x08\x10-\x19]")
 _HIDDEN = {"script", "style", "template", "xml"}
 _BREAKS = dict.fromkeys(["td", "th", "option", "button"], " ") | dict.fromkeys(
     re.split(
@@ -25,7 +26,7 @@ _BREAKS = dict.fromkeys(["td", "th", "option", "button"], " ") | dict.fromkeys(
 
 
 def open_content(data: bytes, context: Context) -> Content:
-    text = decode(data)
+    text = decode(_without_stray_controls(data))
     if _HTML.match(text[:4096]):
         return Content("html", 1, iter([Page(html_to_text(text))]))
     return Content("text", 1, iter([Page(text)]))
@@ -36,6 +37,13 @@ def decode(data: bytes) -> str:
     if not found["encoding"]:
         raise Unreadable.unsupported(found["mime_type"])
     return data.decode(found["encoding"], "replace")
+
+
+def _without_stray_controls(data: bytes) -> bytes:
+    """Old programs leave NULs and end-of-file marks in text. In UTF-16, they are parts of characters."""
+    body = data.rstrip(b"\0\x1a")
+    kept = body.replace(b"\0", b"")
+    return data if len(kept) <= 0.8 * len(body) or _WIDE_OR_BINARY.search(kept, 0, 4096) else kept
 
 
 def html_to_text(html: str) -> str:

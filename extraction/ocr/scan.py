@@ -29,9 +29,9 @@ class Scan:
         self._recogniser = recogniser_for(options)
 
     def read(self, started: Progress | None, *, top_only: bool) -> Progress:
+        self._turn(started.angle if started else 0)
         progress = started or self._read_top()
         if not progress.finished and not (top_only and progress.pending):
-            self._turn(progress.angle)
             rest = self._recognise([Strip(*values) for values in progress.pending])
             progress.lines, progress.pending = in_reading_order(progress.top + _credible(rest)), []
         return progress
@@ -39,6 +39,8 @@ class Scan:
     def second_opinion(self, progress: Progress) -> list[Line]:
         """Improve on a poor reading with two slower ones, taking the best of each part of the page."""
         self._turn(progress.angle)
+        if np.ptp(self._page) < 20:
+            return []
         lines = _best_of(progress.found(), _credible(self._ask_tesseract()))
         if np.mean(self._page[::4, ::4] > _WHITE) < 0.25:
             # White lettering over a photograph.
@@ -59,19 +61,18 @@ class Scan:
         pending = [[round(value, 4) for value in strip] for strip in rest]
         return Progress(self._angle, in_reading_order(_credible(top)), pending)
 
-    def _read_upright(self) -> tuple[list[Line], list[Strip]]:
-        self._turn(0)
+    def _read_upright(self, *, straightened: bool = False) -> tuple[list[Line], list[Strip]]:
         glyphs = Glyphs(self._page)
         strips = find_strips(glyphs)
         top, rest = self._split_and_read(strips)
-        turns = 0 if is_legible(top) else self._best_turns(glyphs, strips)
-        if turns:
-            self._turn(90 * turns)
+        if turns := 0 if is_legible(top) else self._best_turns(glyphs, strips):
+            self._turn(self._angle + 90 * turns)
             strips = find_strips(glyphs, turns)
-        if strips and abs(strips[0].slope) > _STEEPEST:
-            self._turn(90 * turns + round(math.degrees(math.atan(strips[0].slope)), 2))
-            strips = find_strips(Glyphs(self._page))
-        return self._split_and_read(strips) if self._angle else (top, rest)
+        if strips and abs(strips[0].slope) > _STEEPEST and not straightened:
+            # Skew can hide which way is up, so we start again on the level page.
+            self._turn(self._angle + math.degrees(math.atan(strips[0].slope)))
+            return self._read_upright(straightened=True)
+        return self._split_and_read(strips) if turns else (top, rest)
 
     def _split_and_read(self, strips: list[Strip]) -> tuple[list[Line], list[Strip]]:
         """The lines of the top third, or of more if that is nearly empty, and the strips below."""
@@ -90,12 +91,12 @@ class Scan:
             del candidates[1]
         if across > down / 2:
             candidates[2] = find_strips(glyphs, 2)
-        scores = {}
+        scores, angle = {}, self._angle
         for turns, strips in candidates.items():
-            self._turn(90 * turns)
+            self._turn(angle + 90 * turns)
             sample = sorted(strips, key=lambda strip: -strip.glyphs)[:5]
             scores[turns] = _worth(self._recognise([_beginning(strip) for strip in sample]))
-        self._turn(0)
+        self._turn(angle)
         best = max(scores, key=lambda turns: scores[turns])
         return best if scores[best] > 1.5 * scores[0] + 5 else 0
 
