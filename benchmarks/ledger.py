@@ -17,6 +17,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, text
 
+from pigeonhole.worker.intake import known_below
 from pigeonhole.worker.ledger import Ledger, now, queue
 from pigeonhole.worker.ledger.tables import Instant
 from pigeonhole.worker.outcomes import Status
@@ -31,11 +32,12 @@ FILL = text(
     f"""
     INSERT INTO documents (node_id, due_at, priority, generation, check_content, judge_again, may_write,
         attempts, waits, is_example, name, folder, ancestor_ids, node_type, looked_at, swept_modified_at,
-        content_hash, verdict, proposed_type, confidence, classified_at, status, review_priority)
+        first_seen_at, content_hash, verdict, proposed_type, confidence, classified_at, status,
+        review_priority)
     WITH RECURSIVE numbers(n) AS (SELECT {FIRST} UNION ALL SELECT n + 1 FROM numbers WHERE n < :last)
     SELECT CAST(n AS TEXT) || '{ID_TAIL}', CASE n % 10 WHEN 0 THEN :now WHEN 1 THEN :tomorrow END,
         n % 3, 0, false, false, true, 0, 0, false, 'scan.pdf', '/Sites/post/documentLibrary/Inbox',
-        '{" ".join([f"{FIRST}{ID_TAIL}"] * 4)}', 'cm:content', :now, :now,
+        '{" ".join([f"{FIRST}{ID_TAIL}"] * 4)}', 'cm:content', :now, :now, :now,
         CAST(n AS TEXT) || '{"0" * 56}', 'proposed', 'acme:invoice', 0.9, :now, 'proposed',
         CASE WHEN n % 10 > 1 THEN n / 1e9 END
     FROM numbers"""
@@ -77,6 +79,8 @@ def measure(url: str, rows: int) -> dict[str, float]:
             unseen = timed("Sweep: compare a page of 500 hits", read, queue.unseen, hits)
             assert len(unseen) == 6
             timed("Sweep: record 6 finds", write, queue.add_swept, unseen)
+        for folder_id in new_ids(3):
+            timed("A folder was moved: scan for its documents", read, known_below, {folder_id})
     return {name: 1000 * statistics.median(times) for name, times in seconds.items()}
 
 

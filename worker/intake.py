@@ -11,6 +11,7 @@ from .errors import Problem
 from .ledger import Ledger, queue
 from .ledger.tables import documents
 from .outcomes import Priority
+from .services import Services
 from .settings import Settings
 
 _row = documents.c
@@ -32,11 +33,15 @@ def event_source(settings: Settings) -> EventSource | None:
 
 
 async def consume(
-    source: EventSource, ledger: Ledger, first_start: datetime, wake: Callable[[], None]
+    source: EventSource, services: Services, first_start: datetime, wake: Callable[[], None]
 ) -> None:
     async def record(hints: list[Hint]) -> None:
-        await record_hints(ledger, hints, first_start)
-        wake()
+        # Most changes of tags are our own, and they matter only where a tag can mark a document.
+        if not services.settings.confidential_tags:
+            hints = [hint for hint in hints if not hint.only_tags]
+        if hints:
+            await record_hints(services.ledger, hints, first_start)
+            wake()
 
     def count(kind: str) -> None:
         metrics.EVENTS.labels(kind).inc()
@@ -50,7 +55,7 @@ async def record_hints(ledger: Ledger, hints: Sequence[Hint], first_start: datet
     # Each file in a deleted folder has an event of its own.
     if folders := {hint.node_id for hint in hints if hint.is_folder and not hint.deleted}:
         # The scan takes no write lock, and the writes are short.
-        below = await ledger.read(_known_below, folders)
+        below = await ledger.read(known_below, folders)
         for start in range(0, len(below), 1000):
             await ledger.write(
                 queue.look_again, _row.node_id.in_(below[start : start + 1000]), Priority.RECHECK
@@ -66,6 +71,6 @@ def _record_files(connection: Connection, hints: Sequence[Hint], first_start: da
         queue.look_again(connection, _row.node_id.in_(others))
 
 
-def _known_below(connection: Connection, folder_ids: set[str]) -> Sequence[str]:
+def known_below(connection: Connection, folder_ids: set[str]) -> Sequence[str]:
     below = or_(*(_row.ancestor_ids.contains(folder_id, autoescape=True) for folder_id in folder_ids))
     return connection.scalars(select(_row.node_id).where(below)).all()

@@ -60,7 +60,7 @@ class Worker:
                 _every(60, lambda: keep_house(settings, ledger)),
             ]
             if source:
-                work.append(consume(source, ledger, self.first_start, self.dispatcher.wake))
+                work.append(consume(source, self.services, self.first_start, self.dispatcher.wake))
             if settings.train_in_worker:
                 work.append(_every(1, self.trainer.run_if_due))
             tasks = [group.create_task(job) for job in work]

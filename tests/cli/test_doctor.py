@@ -1,5 +1,6 @@
 """The account is `svc`: no administrator, and a Collaborator from Company Home down."""
 
+import asyncio
 import json
 
 import pytest
@@ -8,6 +9,7 @@ from typer.testing import CliRunner
 
 from pigeonhole.cli.main import app
 from pigeonhole.sandbox import Sandbox
+from tests.support.events import publish
 from tests.support.processes import free_port
 from tests.support.site import ACCOUNT
 
@@ -113,4 +115,7 @@ def test_broken_search_and_a_damaged_model_are_both_reported(site, box):
 def test_real_servers_pass(site, kafka, activemq, postgres_url):
     site.configure(database_url=postgres_url)
     assert findings(site.configure(events_url=activemq.url)).keys() == {"model"}
-    assert findings(site.configure(events_url=kafka.topic_url())).keys() == {"model"}
+    topic = kafka.topic_url()
+    assert findings(site.configure(events_url=topic)).keys() == {"model", "broker"}
+    asyncio.run(publish(topic, [b"{}"]))  # This creates the topic.
+    assert findings(site).keys() == {"model"}

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import httpx
 import pytest
@@ -11,9 +13,10 @@ from sqlalchemy import func, select
 from pigeonhole.extraction import Reader
 from pigeonhole.models import DocumentClassifier
 from pigeonhole.sandbox.samples import sample
-from pigeonhole.worker.ledger import decisions, state
+from pigeonhole.worker.ledger import decisions, queue, state
 from pigeonhole.worker.ledger.tables import history, readings
 from pigeonhole.worker.logs import configure_logs
+from pigeonhole.worker.outcomes import Priority
 from pigeonhole.worker.status import status
 from tests.support.processes import wait_until
 from tests.support.site import ACCOUNT, KINDS
@@ -263,3 +266,55 @@ def test_logs_and_metrics_hold_no_text_name_or_credential(site, box, capfd, monk
     assert "ValueError" in logs
     assert "zanzibar" not in metrics + logs
     assert "Basic" not in logs
+
+
+def test_a_decision_whose_tag_failed_gets_it_on_the_next_attempt(live, box):
+    node_id = live.outcome(live.upload("invoice"), "proposed").node_id
+    box.faults.fail(503, method="DELETE")
+    live.decide(node_id, "demo:letter")
+    live.outcome(node_id, "corrected")
+    assert box.node(node_id).tags == ["pigeonhole-letter"]
+    assert [call.user for call in box.requests(method="PUT")] == [ACCOUNT, "admin"]
+
+
+def test_content_that_could_not_be_downloaded_is_checked_at_the_next_look(live, box):
+    node_id = live.outcome(live.upload("invoice"), "proposed").node_id
+    with box.faults.fail(403, method="GET", path="/content$", times=None):
+        box.replace(node_id, live.text("letter"))
+        live.outcome(node_id, "failed", "forbidden")
+    live.call(live.worker.dispatcher.work_now(node_id))
+    assert live.outcome(node_id, "proposed").proposed_type == "demo:letter"
+
+
+def test_an_upload_passes_a_backfill_that_has_filled_the_worker(live, box):
+    old = [live.upload(created=datetime(2015, 1, 1, tzinfo=UTC)) for _ in range(20)]
+    held, release = [], threading.Event()
+
+    def hold(request):
+        held.append(request)
+        release.wait(200)
+
+    box.on_request(hold, path=f"({'|'.join(old)})/content$", times=None)
+    live.ledger.write_blocking(queue.add, old, Priority.BACKFILL)
+    try:
+        wait_until(lambda: len(held) == 6)
+        live.outcome(live.upload(), "proposed")
+        assert len(held) == 6
+    finally:
+        release.set()
+
+
+def test_a_claim_that_is_under_way_at_shutdown_strands_no_lease(site, monkeypatch):
+    claim, stopping = queue.claim, []
+
+    def claim_while_stopping(*arguments, **options):
+        if claims := claim(*arguments, **options):
+            stopping.append(pool.submit(site.stop))
+            wait_until(lambda: not site.worker.is_running)
+        return claims
+
+    monkeypatch.setattr(queue, "claim", claim_while_stopping)
+    with ThreadPoolExecutor() as pool:
+        node_id = site.start().upload()
+        wait_until(lambda: stopping)[0].result()
+    assert site.record(node_id).lease is None

@@ -10,6 +10,8 @@ from pigeonhole.sandbox import Sandbox
 from pigeonhole.worker.housekeeping import keep_house
 from pigeonhole.worker.intake import record_hints
 from pigeonhole.worker.ledger.tables import documents, readings
+from pigeonhole.worker.services import open_services
+from pigeonhole.worker.sweep import Sweep
 from tests.support.processes import wait_until
 from tests.support.site import ACCOUNT, Site
 
@@ -195,3 +197,16 @@ def test_the_sweep_waits_for_a_stalled_index_however_short_its_overlap(site, box
     wait_until(lambda: len(box.requests(path="/search")) > searches + 8)
     box.index_now()
     site.outcome(missed, "proposed")
+
+
+async def test_a_full_sweep_covers_all_that_quick_ones_have_passed_over(site, box):
+    async with open_services(site.configure(sweep_overlap_seconds=1).settings) as services:
+        sweep = Sweep(services, LAST_YEAR, lambda: None)
+        site.upload(created=LAST_YEAR + timedelta(days=2))
+        for _ in range(3):
+            await sweep.once(is_full=False)
+        indexed_late = site.upload(created=LAST_YEAR + timedelta(days=1))
+        await sweep.once(is_full=False)
+        assert site.record(indexed_late) is None
+        await sweep.once(is_full=True)
+        assert site.record(indexed_late)
