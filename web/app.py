@@ -24,13 +24,12 @@ def create_app(worker: Worker) -> FastAPI:
         title="Pigeonhole",
         version=version("alfresco-pigeonhole"),
         openapi_url=None,
-        root_path=prefix,
         max_body_size=_LARGEST_BODY,
         # Traces would carry names that people search for to wherever the environment points.
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
     app.state.gate, app.state.prefix = Gate(worker), prefix
-    app.add_middleware(Protection, public_host=host)
+    app.add_middleware(Protection, public_host=host, prefix=prefix)
     handle_errors(app)
     largest_upload = settings.limits.bytes + _FORM_OVERHEAD
     for router in (api(largest_upload), probes(worker), static, sign_in.router, pages.router, fields.router):

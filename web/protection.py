@@ -23,9 +23,10 @@ _HEADERS = {
 class Protection:
     """The check on the origin also covers what no CSRF token can: signing in, and a remembered password."""
 
-    def __init__(self, app: ASGIApp, public_host: str) -> None:
+    def __init__(self, app: ASGIApp, public_host: str, prefix: str) -> None:
         self._app = app
         self._public_host = public_host
+        self._prefix = prefix
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_protected(message: Message) -> None:
@@ -38,7 +39,8 @@ class Protection:
         app = self._app
         if scope.get("method", "GET") not in SAFE_METHODS and self._is_foreign(Headers(scope=scope)):
             app = JSONResponse({"detail": "Requests from other sites are refused."}, 403)
-        await app(scope, receive, send_protected)
+        # Routes then match whether or not the proxy has taken its prefix off.
+        await app({**scope, "root_path": self._prefix}, receive, send_protected)
 
     def _is_foreign(self, headers: Headers) -> bool:
         if site := headers.get("sec-fetch-site"):

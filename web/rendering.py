@@ -15,10 +15,12 @@ _HERE = Path(__file__).parent
 
 
 def percent(share: float | None, digits: int = 0) -> str:
-    """Never rounded to certainty."""
+    """Never rounded to all or nothing."""
     if share is None:
         return "–"
     step = 10 ** -(digits + 2)
+    if 0 < share < step / 2:
+        return f"<{step:.{digits}%}"
     return f"{min(share, 1 - step) if share < 1 else share:.{digits}%}"
 
 

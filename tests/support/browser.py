@@ -38,7 +38,7 @@ def page(browser):
         tab.on("pageerror", lambda error: faults.append(str(error)))
         tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         yield tab
-    assert not faults
+    assert not faults, faults
 
 
 def sign_in(page, site, user, password=None):

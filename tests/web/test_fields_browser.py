@@ -13,7 +13,7 @@ FIELDS = [
     ("supplier", "text", ""),
     ("total", "amount", "demo:total"),
 ]
-# The middle of the first and of the last character of a value's first occurrence.
+# A point in the first and in the last character of a value. Chromium drags from whole pixels only.
 ENDS = """(view, value) => {
   const start = view.textContent.indexOf(value);
   return [start, start + value.length - 1].map((offset) => {
@@ -22,7 +22,7 @@ ENDS = """(view, value) => {
     range.setStart(piece, offset + piece.length);
     range.setEnd(piece, offset + piece.length + 1);
     const box = range.getBoundingClientRect();
-    return [box.x + box.width / 2, box.y + box.height / 2];
+    return [Math.round(box.x + box.width / 4), Math.round(box.y + box.height / 2)];
   });
 }"""
 
@@ -81,7 +81,7 @@ def test_annotate_train_upload_and_find_the_fields_on_the_node(site, page):  # n
         annotate(page, bill(int(page.locator("h1").inner_text()[0])), by_mouse=turn % 2)
     expect(page.get_by_text("5 annotated")).to_be_visible()
     page.get_by_role("button", name="Train now").click()
-    expect(page.get_by_text("now serves")).to_be_visible(timeout=120_000)
+    expect(page.get_by_text("now serves")).to_be_visible()
 
     new = bill(1000)
     node_id = site.box.upload("new.txt", new.text)

@@ -6,6 +6,7 @@ from email.message import Message
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Annotated, Literal
+from urllib.parse import unquote_plus
 
 from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import ValidationError
@@ -116,6 +117,10 @@ def _as_declared(body: bytes, header: Message) -> str | bytes:
             return TextToClassify.model_validate_json(body).text
         except ValidationError:
             raise Problem('A JSON body must be {"text": "..."}.') from None
+    # curl gives this type to any data, so only a form with our one field is taken for a form.
+    is_form = header.get_content_type() == "application/x-www-form-urlencoded"
+    if is_form and body.startswith(b"text="):
+        return unquote_plus(body.removeprefix(b"text=").decode(errors="replace"))
     if header.get_content_type() == "text/plain" and not body.startswith(b"%PDF"):
         with suppress(UnicodeError, LookupError):
             if "\0" not in (text := body.decode(header.get_content_charset("utf-8"))):

@@ -97,14 +97,12 @@ async def find_documents(visitor: Auditor, wanted: Annotated[DocumentFilter, Que
 @router.get(
     "/documents.csv", response_class=StreamingResponse, responses={200: {"content": {"text/csv": {}}}}
 )
-async def export_documents(
-    visitor: Auditor, q: Text = "", status: Annotated[Status | None, Query()] = None
-) -> Response:
-    """Export every matching document that you may see, as CSV."""
+async def export_documents(visitor: Auditor, wanted: Annotated[DocumentFilter, Query()]) -> Response:
+    """Export every matching document that you may see, as one CSV file with no pages."""
 
     async def lines() -> AsyncIterator[str]:
         yield "\ufeff" + _csv_line(_EXPORTED)  # Without the mark, Excel does not take it for UTF-8.
-        async for record, node in walk(visitor, DocumentFilter(q=q, status=status, limit=1).listing):
+        async for record, node in walk(visitor, wanted.listing):
             if node:
                 values = Document.of(visitor, record, node).model_dump(mode="json")
                 yield _csv_line(values[name] for name in _EXPORTED)

@@ -12,7 +12,10 @@ export async function api(method, path, body, options) {
   const response = await fetch(path, { method, headers, body, ...options }).catch(() => {
     throw new Error("Pigeonhole is not answering. Try again shortly.");
   });
-  if (response.status === 401) location.reload(); // That leads to the sign-in page, and back here.
+  if (response.status === 401) {
+    const next = location.href.slice(document.baseURI.length);
+    location.assign(`sign-in?${new URLSearchParams({ next })}`);
+  }
   const isJson = response.headers.get("Content-Type")?.includes("json") && response.status !== 204;
   const answer = await (isJson ? response.json() : response.text());
   if (response.ok) return answer;

@@ -34,7 +34,7 @@ function narrow() {
     fresh.dataset.label = fresh.firstChild.textContent = typed;
   }
   const starting = known.find((option) => title(option).startsWith(wanted));
-  activate(exact ?? starting ?? options.find((option) => !option.hidden));
+  activate(typed ? (exact ?? starting ?? options.find((option) => !option.hidden)) : undefined);
 }
 
 function pick(option) {
@@ -54,5 +54,5 @@ input.addEventListener("keydown", (event) => {
   if (!step) return;
   event.preventDefault();
   const shown = options.filter((option) => !option.hidden);
-  activate(shown.at((shown.indexOf(active) + step) % shown.length));
+  activate(shown.at(active ? (shown.indexOf(active) + step) % shown.length : Math.min(step, 0)));
 });

@@ -1,0 +1,79 @@
+"""People with roles, and their ways into a site's console."""
+
+import itertools
+import re
+from contextlib import closing
+
+import httpx
+import pytest
+
+from pigeonhole.sandbox import Sandbox
+
+from .site import Site
+
+GROUPS = {
+    "ann": "GROUP_PIGEONHOLE_REVIEWERS",
+    "bob": "GROUP_PIGEONHOLE_REVIEWERS",
+    "aud": "GROUP_PIGEONHOLE_AUDITORS",
+    "boss": "GROUP_PIGEONHOLE_ADMINISTRATORS",
+    "guy": "GROUP_OTHERS",
+}
+_folders = itertools.count()
+
+
+def add_people(box):
+    """All may edit what is in Shared, so that only their role holds them back."""
+    for user, group in GROUPS.items():
+        box.add_user(user, groups=[group])
+        box.grant("-shared-", user, "Collaborator")
+
+
+def client(site, user=None, **options):
+    """With Basic credentials, if a user is given. Building no TLS context saves most of a test's time."""
+    auth = (user, user) if user else None
+    return httpx.Client(**{"base_url": site.url, "auth": auth, "timeout": 120, "verify": False} | options)
+
+
+def signed_in(site, user):
+    """With a session cookie and its CSRF token."""
+    browser = client(site)
+    assert browser.post("/sign-in", data={"user": user, "password": user}).status_code == 303
+    browser.headers["x-csrf-token"] = csrf_token(browser.get("/models").text)
+    return browser
+
+
+def csrf_token(page):
+    return re.search(r'name="csrf-token" content="(\w+)"', page)[1]
+
+
+class Inbox:
+    """A folder of its own, so that tests can share a site."""
+
+    def __init__(self, site):
+        self.site = site
+        self.path = f"/Shared/Inbox {next(_folders)}"
+        self.id = site.box.folder(self.path.removeprefix("/Shared/"))
+
+    def add(self, kind="invoice", name=None, content=None):
+        """Upload a document, and wait for its outcome."""
+        if name:
+            node_id = self.site.box.upload(name, content or self.site.text(kind), folder=self.id)
+        else:
+            node_id = self.site.upload(kind, folder=self.id)
+        self.site.outcome(node_id)
+        return node_id
+
+
+@pytest.fixture(scope="module")
+def console(tmp_path_factory):
+    """A running site with a model, shared by the tests that change nothing outside their inbox."""
+    ledger = tmp_path_factory.mktemp("console") / "ledger.db"
+    with Sandbox() as box, closing(Site(box, f"sqlite:///{ledger}")) as site:
+        add_people(box)
+        site.serve_model()
+        yield site.start()
+
+
+@pytest.fixture
+def inbox(console):
+    return Inbox(console)

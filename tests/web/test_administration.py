@@ -1,0 +1,137 @@
+"""Models, automatic filing, the overview and starting from nothing."""
+
+from datetime import UTC, datetime
+
+import pytest
+from sqlalchemy import update
+
+from pigeonhole.sandbox.samples import sample
+from pigeonhole.worker.ledger import trainings
+from pigeonhole.worker.ledger.tables import models
+from tests.support.console import Inbox, add_people, client
+from tests.support.processes import wait_until
+
+
+@pytest.fixture
+def boss(site):
+    add_people(site.box)
+    site.serve_model()
+    return client(site.start(train_in_worker=False), "boss")
+
+
+def test_promoting_and_rolling_back_change_what_serves(site, boss):
+    def serving():
+        return boss.post("/api/v1/classify", json={"text": site.text()}).json()["model_version"]
+
+    first = serving()
+    assert "nothing to roll back" in boss.post("/api/v1/models/rollback").json()["detail"]
+    second = site.serve_model(1)
+    boss.post("/api/v1/models/rollback").raise_for_status()
+    assert serving() == first
+    boss.post("/api/v1/models/promote", json={"version": second}).raise_for_status()
+    assert serving() == second
+    assert {item["version"]: item["serving"] for item in boss.get("/api/v1/models").json()} == {
+        first: False,
+        second: True,
+    }
+    assert boss.post("/api/v1/models/promote", json={"version": "abc"}).status_code == 404
+
+
+def test_a_report_has_counts_for_administrators_only(console):
+    [version] = client(console, "aud").get("/api/v1/models").json()
+    theirs, ours = (
+        client(console, user).get(f"/api/v1/models/{version['version']}").json() for user in ("aud", "boss")
+    )
+    assert [item["examples"] for item in (theirs, *theirs["types"])] == [None] * 4
+    assert ours["examples"] == sum(item["examples"] for item in ours["types"]) > 0
+    assert [sum(item["proposed_as"]) for item in theirs["types"]] == pytest.approx([1, 1, 1])
+
+
+def test_suspects_are_listed_while_they_keep_their_type(console, inbox):
+    nodes = [
+        console.upload(folder=inbox.id, type=kind) for kind in ("demo:letter", "demo:contract", "demo:letter")
+    ]
+    console.box.restrict(nodes[2], {"svc": "Collaborator"})
+    suspects = [
+        {"node_id": node, "label": "demo:letter", "proposed_type": "demo:invoice", "confidence": 0.9}
+        for node in nodes
+    ]
+    version = console.ledger.write_blocking(
+        lambda c: c.scalar(update(models).values(suspects=suspects).returning(models.c.version))
+    )
+    ann = client(console, "ann")
+    assert [item["id"] for item in ann.get(f"/api/v1/models/{version}/suspects").json()] == nodes[:1]
+    assert nodes[0] in ann.get(f"/models/{version}/suspects").text
+
+
+def test_training_shows_its_progress_and_its_failure(site, boss):
+    assert boss.post("/api/v1/trainings").json()["state"] == "queued"
+    assert boss.post("/api/v1/trainings").status_code == 409
+    run = site.ledger.write_blocking(trainings.start)
+    site.ledger.write_blocking(trainings.report, run, stage="Reading examples", done=3, total=1200)
+    assert "3 of 1,200" in boss.get("/models").text
+    site.ledger.write_blocking(trainings.end, run, "The disk is full.")
+    assert all("failed: The disk is full." in boss.get(path).text for path in ("/models", "/overview"))
+
+
+def test_automatic_filing_is_switched_for_a_type(site, boss):
+    def switch(label, precision):
+        return boss.put("/api/v1/automation", json={"label": label, "precision": precision})
+
+    assert "has not learned" in switch("demo:memo", 0.9).json()["detail"]
+    assert "has not shown" in switch("demo:invoice", 0.9999).json()["detail"]
+    switch("demo:invoice", 0.9).raise_for_status()
+    [rule] = boss.get("/api/v1/automation").json()
+    assert (rule["label"], rule["person"], rule["spot_checks"]) == ("demo:invoice", "boss", 0)
+    assert "on at 90.0%" in boss.get("/models").text
+    switch("demo:invoice", None).raise_for_status()
+    assert boss.get("/api/v1/automation").json() == []
+
+
+def test_the_overview_measures_single_decisions_only_and_pauses_writes(site, boss):
+    inbox = Inbox(site)
+    accepted, corrected, in_bulk, left = (inbox.add() for _ in range(4))
+    inbox.add(name="strange.txt", content="Zebras graze beside quiet volcanoes")
+    site.decide(accepted, "demo:invoice")
+    site.decide(corrected, "demo:letter")
+    site.decide(in_bulk, "demo:invoice", bulk=True)
+    overview = boss.get("/api/v1/overview").json()
+    month = overview["last_30_days"]
+    assert (overview["to_review"], month["classified"], month["decided"]) == (2, 5, 3)
+    assert (month["agreement"], month["unknown_rate"]) == (0.5, 0.2)
+    assert "50.0%" in boss.get("/overview").text
+
+    boss.put("/api/v1/pause", json={"paused": True}).raise_for_status()
+    choice = {"content_hash": site.record(left).content_hash, "label": None}
+    assert "paused" in boss.post(f"/api/v1/documents/{left}/decision", json=choice).json()["detail"]
+    waiting = site.upload()
+    site.outcome(waiting, "waiting", "paused")
+    boss.put("/api/v1/pause", json={"paused": False}).raise_for_status()
+    site.outcome(waiting, "proposed")
+
+
+def test_older_documents_are_brought_in_and_grouped_and_any_name_is_a_label(site):
+    kinds = {
+        site.box.upload(
+            f"{kind}{n}.txt", sample(kind, n).text, created=datetime(2020, 1, 1, tzinfo=UTC)
+        ): kind
+        for kind in ("invoice", "contract")
+        for n in range(5)
+    }
+    add_people(site.box)
+    site.box.restrict(hidden := kinds.popitem()[0], {"svc": "Collaborator"})
+    boss = client(site.start(label_property="cm:description"), "boss")
+    assert boss.get("/").headers["location"] == "/start"
+    assert client(site, "admin").post("/api/v1/start/sample").json()["queued"] >= 10
+    wait_until(lambda: boss.get("/api/v1/start/labelled").json()["being_fetched"] == 0)
+    assert site.writes(hidden) == []
+
+    groups = boss.get("/api/v1/start/groups").json()["groups"]
+    assert {document["id"] for group in groups for document in group} == kinds.keys()
+    assert all(len({kinds[document["id"]] for document in group}) == 1 for group in groups)
+    documents = [
+        {"id": item["id"], "content_hash": item["content_hash"], "label": "Bills & co"} for item in groups[0]
+    ]
+    boss.post("/api/v1/decisions", json={"documents": documents}).raise_for_status()
+    assert boss.get("/api/v1/start/labelled").json()["documents"] == {"Bills & co": len(documents)}
+    assert '<option value="Bills &amp; co">' in boss.get("/start").text
