@@ -4,6 +4,7 @@ python -m benchmarks.fault_run [--uploads 2000] [--seed 0]
 """
 
 import argparse
+import logging
 import sys
 import time
 from pathlib import Path
@@ -20,6 +21,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rounds", type=int, default=2, help="how often each fault strikes")
     options = parser.parse_args()
+    logging.disable()  # The sandbox logs each event that a dead broker costs it.
     started = time.monotonic()
     with (
         TemporaryDirectory() as folder,

@@ -18,7 +18,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, text
 
 from pigeonhole.worker.intake import known_below
-from pigeonhole.worker.ledger import Ledger, now, queue
+from pigeonhole.worker.ledger import Ledger, cache, decisions, now, queue
 from pigeonhole.worker.ledger.tables import Instant
 from pigeonhole.worker.outcomes import Status
 from tests.support.postgres import Postgres
@@ -50,6 +50,19 @@ def fill(connection: Connection, rows: int) -> None:
         connection.execute(text("ANALYZE documents"))  # As autovacuum would have.
 
 
+def store_outcome(connection: Connection, claim: queue.Record, content_hash: str) -> None:
+    columns = {"status": Status.PROPOSED, "content_hash": content_hash, "may_write": True}
+    assert queue.finish(connection, claim, columns | {"review_priority": 0.5}, None)
+    cache.put(connection, content_hash, "", bytes(2000))
+    decisions.note(connection, claim.node_id, Status.PROPOSED, content_hash=content_hash)
+
+
+def documents_a_second(milliseconds: dict[str, float]) -> float:
+    """If the ledger did nothing but write, one transaction after another."""
+    shares = {"Record 6 hints": 6, "Claim 12": 12, "Store an outcome": 1}
+    return 1000 / sum(milliseconds[step] / documents for step, documents in shares.items())
+
+
 def measure(url: str, rows: int) -> dict[str, float]:
     """The median milliseconds of each step, with its transaction."""
     chance, seconds = random.Random(0), defaultdict[str, list[float]](list)
@@ -72,8 +85,7 @@ def measure(url: str, rows: int) -> dict[str, float]:
             claims = timed("Claim 12", write, queue.claim, 12, 60)
             assert len(claims) == 12
             for claim in claims:
-                outcome = {"status": Status.PROPOSED, "may_write": True}
-                assert timed("Store an outcome", write, queue.finish, claim, outcome, None)
+                timed("Store an outcome", write, store_outcome, claim, chance.randbytes(32).hex())
             known = [f"{FIRST + number}{ID_TAIL}" for number in chance.sample(range(rows), 494)]
             hits = dict.fromkeys(known + new_ids(6), earlier)
             unseen = timed("Sweep: compare a page of 500 hits", read, queue.unseen, hits)
@@ -98,6 +110,8 @@ def main() -> None:
     print(f"| Median ms | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
     for step in next(iter(columns.values())):
         print(f"| {step} | {' | '.join(f'{column[step]:.2f}' for column in columns.values())} |")
+    limits = (f"{documents_a_second(column):,.0f}" for column in columns.values())
+    print(f"| So, documents a second through one connection | {' | '.join(limits)} |")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ python -m benchmarks.throughput [--documents 2000] [--postgres] [--memory 50000]
 """
 
 import argparse
+import logging
 import statistics
 import threading
 import time
@@ -145,6 +146,7 @@ def main() -> None:
     parser.add_argument("--postgres", action="store_true", help="keep the ledger in PostgreSQL, not SQLite")
     parser.add_argument("--memory", type=int, metavar="DOCUMENTS", help="measure only memory, over so many")
     options = parser.parse_args()
+    logging.disable()  # Kafka's client reports that the topic is new.
     print("| Measure | Result |\n|---|---|")
     with open_bench(options.postgres) as bench:
         parts = [throughput(bench, options.documents), latency(bench)]

@@ -174,7 +174,8 @@ class Backfill:
         services, settings = self._services, self._services.settings
         learned = services.serving.labels
         typed = set(learned) - services.labels.untyped_among(learned)
-        terms = [DOCUMENTS, *(f"NOT {services.labels.query(label)}" for label in sorted(typed))]
+        terms = [DOCUMENTS, 'NOT TYPE:"cm:dictionaryModel"']
+        terms += [f"NOT {services.labels.query(label)}" for label in sorted(typed)]
         places = {f"SITE:{quoted(name)}" for site in settings.sites for name in (site, site.lower())}
         for name in settings.folders:
             if folder := await find_folder(services.alfresco, name):

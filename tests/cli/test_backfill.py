@@ -76,6 +76,7 @@ def test_by_default_it_fills_the_ledger_alone_and_needs_no_worker(site, box):
     nodes = old_documents(site, 3)
     typed = site.upload(type="demo:invoice", created=LONG_AGO)
     result = command(site)
+    assert "Found 3 documents" in result.stdout
     assert "3 proposed  Not written" in result.stdout
     assert "no worker is running" in result.stderr
     assert {(site.record(node).proposed_type, site.record(node).reason) for node in nodes} == {

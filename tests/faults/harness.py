@@ -1,6 +1,6 @@
 """The seeded fault run: real worker processes, people at work, and one fault after another.
 
-Each fault waits for proof that it struck, and nothing depends on how fast the machine is.
+Faults are set as traps and waited for, so that the result does not depend on how fast the machine is.
 """
 
 import hashlib
@@ -16,6 +16,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from urllib.parse import parse_qs
 
+import psutil
 from sqlalchemy import func, select
 
 from pigeonhole.extraction import Reader
@@ -207,7 +208,8 @@ class FaultRun:
             reader.suspend()
         yield "kill -9 of reading processes"
         for reader in readers:
-            reader.kill()
+            with suppress(psutil.NoSuchProcess):  # Its worker has ended it for running out of time.
+                reader.kill()
 
     @contextmanager
     def _outage(self):

@@ -8,7 +8,8 @@ from sqlalchemy import select, update
 from pigeonhole.connectors.events import Hint
 from pigeonhole.sandbox import Sandbox
 from pigeonhole.worker.housekeeping import keep_house
-from pigeonhole.worker.intake import record_hints
+from pigeonhole.worker.intake import consume, record_hints
+from pigeonhole.worker.ledger import queue
 from pigeonhole.worker.ledger.tables import documents, readings
 from pigeonhole.worker.services import open_services
 from pigeonhole.worker.sweep import Sweep
@@ -210,3 +211,15 @@ async def test_a_full_sweep_covers_all_that_quick_ones_have_passed_over(site, bo
         assert site.record(indexed_late) is None
         await sweep.once(is_full=True)
         assert site.record(indexed_late)
+
+
+@pytest.mark.parametrize(("tags", "looks"), [([], 0), (["secret"], 1)])
+async def test_a_change_of_tags_leads_to_a_look_only_where_a_tag_can_be_confidential(site, tags, looks):
+    class OneEvent:
+        async def run(self, record, count):
+            await record([Hint("known", False, None, only_tags=True)])
+
+    site.ledger.write_blocking(queue.add, ["known"])
+    async with open_services(site.configure(confidential_tags=tags).settings) as services:
+        await consume(OneEvent(), services, LAST_YEAR, lambda: None)
+    assert site.record("known").generation == looks
