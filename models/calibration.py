@@ -6,6 +6,9 @@ from typing import Self
 import numpy as np
 
 MOST_ROWS = 20_000
+# Prior precisions, for scores scaled to a spread of one: of a member's weight, and of a type's departure from it.
+MEMBER_STIFFNESS = 1.0
+TYPE_STIFFNESS = 20.0
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -13,52 +16,83 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return exponents / exponents.sum(axis=-1, keepdims=True)
 
 
-def log_loss(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The surprise at each true label."""
-    return -np.log(probabilities[np.arange(len(labels)), labels] + 1e-12)
+def centred(scores: np.ndarray) -> np.ndarray:
+    return scores - scores.mean(axis=-1, keepdims=True)
+
+
+def improves(after: np.ndarray, before: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether held-out probabilities fit the labels better by more than chance, and by enough to matter."""
+    rows = np.arange(len(labels))
+    gains = np.log(after[rows, labels] / before[rows, labels])
+    return bool(gains.mean() > max(0.005, gains.std() / len(gains) ** 0.5))
 
 
 @dataclass(frozen=True)
 class Blend:
-    """A logistic model with a weight for each member and type, held close to the member's common weight."""
+    """A logistic model with a weight for each member and type, held close to the member's common weight.
+
+    `noise` is the share of labels that no score explains, such as wrong ones. It caps every probability.
+    """
 
     weights: np.ndarray
     bias: np.ndarray
+    noise: float
 
     @classmethod
-    def fit(cls, scores: np.ndarray, labels: np.ndarray, stiffness: float = 10.0) -> Self:
-        """`scores` has the shape (examples, members, types)."""
+    def fit(cls, scores: np.ndarray, labels: np.ndarray) -> Self:
+        """`scores` has the shape (examples, members, types). With few examples, the first member leads."""
         from scipy.optimize import minimize
+        from scipy.special import expit
 
-        stride = -(-len(labels) // MOST_ROWS)
-        scores, labels = scores[::stride].astype(float), labels[::stride]
-        count, members, types = scores.shape
-        scale = scores.std(axis=(0, 2))[:, None] + 1e-9
-        scores = scores / scale
-        # As in Platt scaling, a type seen n times without error is trusted to (n + 1) / (n + 2), not to 1.
-        doubt = 1 / (count + 2)
-        targets = np.eye(types)[labels] * (1 - doubt) + doubt / types
+        _, members, types = scores.shape
+        scale = scores.std(axis=(0, 2), dtype=float)[:, None] + 1e-6
+        # A type's only example cannot be recognised when it is held out, and says nothing about the scores.
+        rows = np.flatnonzero(np.bincount(labels)[labels] > 1)[:: 1 + len(labels) // MOST_ROWS]
+        scores, labels = scores[rows] / scale, labels[rows]
+        truth = np.arange(len(labels)), labels
+        expected = np.r_[1.5, np.zeros(members - 1)]
 
-        def split(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            return values[:members, None], values[members:].reshape(members + 1, types)
+        def split(values: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+            return expit(values[0]), values[1 : members + 1], values[members + 1 :].reshape(-1, types)
 
         def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-            common, own = split(values)
-            probabilities = softmax(np.einsum("nmt,mt->nt", scores, common + own[:-1]) + own[-1])
-            errors = probabilities - targets
+            noise, common, own = split(values)
+            errors = softmax(np.einsum("nmt,mt->nt", scores, common[:, None] + own[:-1]) + own[-1])
+            likelihood = (1 - noise) * errors[truth] + noise / types
+            explained = 1 - noise / types / likelihood
+            errors[truth] -= 1
+            errors *= explained[:, None]
             slopes = np.einsum("nmt,nt->mt", scores, errors)
-            return (
-                -(targets * np.log(probabilities + 1e-300)).sum() + stiffness / 2 * (own * own).sum(),
-                np.r_[
-                    slopes.sum(axis=1), (np.vstack([slopes, errors.sum(axis=0)]) + stiffness * own).ravel()
-                ],
-            )
+            # The noise starts from one unexplained label in ten, so few examples never give certainty.
+            total = -np.log(likelihood).sum() - np.log(noise) - 9 * np.log1p(-noise)
+            total += (
+                MEMBER_STIFFNESS * ((common - expected) ** 2).sum() + TYPE_STIFFNESS * (own**2).sum()
+            ) / 2
+            return total, np.r_[
+                noise * (len(labels) + 10) - (1 - explained).sum() - 1,
+                slopes.sum(axis=1) + MEMBER_STIFFNESS * (common - expected),
+                (np.vstack([slopes, errors.sum(axis=0)]) + TYPE_STIFFNESS * own).ravel(),
+            ]
 
-        start = np.r_[np.full(members, 1 / members), np.zeros((members + 1) * types)]
-        found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 100, "ftol": 1e-6})
-        common, own = split(found.x)
-        return cls((common + own[:-1]) / scale, own[-1])
+        guess = np.r_[-3.0, expected, np.zeros((members + 1) * types)]
+        bounds = [(-12, 0), (0, None), *[(None, None)] * (len(guess) - 2)]
+        found = minimize(loss, guess, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6})
+        noise, common, own = split(found.x)
+        return cls((common[:, None] + own[:-1]) / scale, own[-1], float(noise))
 
-    def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        """From scores of the shape (members, types) or (examples, members, types)."""
-        return softmax((scores * self.weights).sum(axis=-2) + self.bias)
+    @classmethod
+    def cross_fit(cls, scores: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> tuple[Self, np.ndarray]:
+        """The blend of all examples, and each example's `evidence` from a blend that has not seen its fold."""
+        blend = cls.fit(scores, labels)
+        evidence = blend.evidence(scores)
+        for fold in np.unique(folds):
+            if not (held := folds == fold).all():
+                evidence[held] = cls.fit(scores[~held], labels[~held]).evidence(scores[held])
+        return blend, evidence
+
+    def evidence(self, scores: np.ndarray) -> np.ndarray:
+        """Logits before the bias, from scores of the shape (members, types) or (examples, members, types)."""
+        return (scores * self.weights).sum(axis=-2)
+
+    def probabilities(self, evidence: np.ndarray) -> np.ndarray:
+        return (1 - self.noise) * softmax(evidence + self.bias) + self.noise / len(self.bias)

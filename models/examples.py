@@ -11,7 +11,7 @@ import numpy as np
 
 from ..extraction import Document, Reader, Unreadable, available_cpus
 from .model import Progress
-from .terms import ngrams, tokens
+from .terms import code_points, ngrams, tokens
 
 Item = str | Path | Document
 """A text, a file, or a document that is already open."""
@@ -121,8 +121,7 @@ def duplicate_groups(texts: Sequence[str]) -> np.ndarray:
 
 def _sketch(text: str) -> np.ndarray | None:
     """MinHash of the word triples: two sketches agree in about the share of triples that the texts share."""
-    codes = np.frombuffer(text.encode("utf-32-le", "replace"), dtype=np.uint32)
-    triples = ngrams(tokens(np.minimum(codes, 0xFFFF).astype(np.uint64))[2], 3, 3)[0]
+    triples = ngrams(tokens(code_points(text)).values, 3)[-1]
     return (triples * _SKETCH).min(axis=1) if len(triples) >= 8 else None
 
 

@@ -1,6 +1,6 @@
 """A page's look as a vector, from a frozen MobileNetV3-Large."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -14,7 +14,12 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 HEIGHT, WIDTH = 448, 320
-GRID = 7, 5
+_TEXTURE_CHANNELS = 80, 112
+PARTS = np.cumsum([count * (count + 1) // 2 for count in _TEXTURE_CHANNELS]).tolist()
+"""Where the second texture and the layout start in an embedding."""
+
+_ROOT_ITERATIONS = 12
+_FLAT = np.array([-1])
 
 # For each stage after the first: blocks, the stride of its first block, and its activation.
 _STAGES = [(2, 2, "Relu"), (3, 2, "Relu"), (4, 2, "HardSwish"), (2, 1, "HardSwish"), (3, 2, "HardSwish")]
@@ -32,35 +37,43 @@ class MobileNet:
     def from_pretrained(cls, folder: str | Path | None = None) -> Self:
         return cls(_build(read_weights(PICTURE_MODEL, folder)))
 
-    def stages(self, picture: "Image") -> list[np.ndarray]:
-        """The last three stages' outputs, each of the shape (channels, height, width)."""
+    def embed(self, picture: "Image") -> np.ndarray:
+        """Texture (which features occur together, anywhere on the page), then layout (which occur where)."""
         from PIL.Image import Resampling
 
         pixels = np.asarray(picture.convert("L").resize((WIDTH, HEIGHT), Resampling.BILINEAR), np.float32)
-        return [np.asarray(output)[0] for output in self._session.run(None, {"page": pixels[None, None]})]
-
-    def embed(self, picture: "Image") -> np.ndarray:
-        """Texture (which features occur together, anywhere on the page), then layout (which occur where)."""
-        *middle, last = self.stages(picture)
-        rows, columns = GRID
-        layout = last.reshape(len(last), rows, -1, columns, last.shape[2] // columns).mean(axis=(2, 4))
-        return np.concatenate([*map(_texture, middle), layout.ravel()])
+        return np.concatenate(self._session.run(None, {"page": pixels[None, None]}))
 
     @cached_property
     def _session(self) -> "InferenceSession":
         return open_session(self.graph)
 
 
-def _texture(stage: np.ndarray) -> np.ndarray:
-    """The square root of the channels' second moments; the root keeps large even areas from dominating."""
-    channels = stage.reshape(len(stage), -1)
-    values, vectors = np.linalg.eigh(channels @ channels.T / channels.shape[1])
-    return ((vectors * np.sqrt(values.clip(0))) @ vectors.T)[np.triu_indices(len(stage))]
-
-
 def _build(weights: dict[str, np.ndarray]) -> bytes:
-    """The network up to its last inverted-residual stage, from weights under timm's names."""
     graph = Graph()
+    *middle, last = add_backbone(graph, weights)[-3:]
+    layout = graph.add("AveragePool", last, kernel_shape=[2, 2], strides=[2, 2])
+    parts = [*map(partial(_texture, graph), middle, _TEXTURE_CHANNELS), graph.add("Reshape", layout, _FLAT)]
+    return graph.serialise({"page": [1, 1, HEIGHT, WIDTH]}, parts)
+
+
+def _texture(graph: Graph, stage: str, channels: int) -> str:
+    """The square root of the channels' second moments; the root keeps large even areas from dominating."""
+    rows = graph.add("Reshape", stage, np.array([channels, -1]))
+    moments = graph.add("Gemm", rows, rows, transB=1)
+    size = graph.add("ReduceL2", moments)
+    identity = np.eye(channels, dtype=np.float32)
+    # The Newton-Schulz iteration needs only matrix products.
+    root, inverse = graph.add("Div", moments, size), identity
+    for _ in range(_ROOT_ITERATIONS):
+        correction = graph.add("Gemm", inverse, root, identity, alpha=-0.5, beta=1.5)
+        root, inverse = graph.add("MatMul", root, correction), graph.add("MatMul", correction, inverse)
+    root = graph.add("Reshape", graph.add("Mul", root, graph.add("Sqrt", size)), _FLAT)
+    return graph.add("Gather", root, np.flatnonzero(np.tri(channels)))
+
+
+def add_backbone(graph: Graph, weights: dict[str, np.ndarray]) -> list[str]:
+    """Add the network, from weights under timm's names, and return each inverted-residual stage's output."""
 
     def convolve(x: str, name: str, norm: str, stride: int = 1) -> str:
         """A convolution with its batch normalisation folded in."""
@@ -100,4 +113,4 @@ def _build(weights: dict[str, np.ndarray]) -> bytes:
             inner = convolve(inner, f"{at}.conv_pwl", f"{at}.bn3")
             x = graph.add("Add", x, inner) if block else inner
         outputs.append(x)
-    return graph.serialise({"page": [1, 1, HEIGHT, WIDTH]}, outputs[-3:])
+    return outputs

@@ -10,6 +10,8 @@ import numpy as np
 from ..extraction import Document, Step
 from .model_file import State
 
+WORDS_SHOWN = 12
+
 Progress = Callable[[str, int, int], None]
 """Called with (stage, done, total). It may raise to cancel."""
 
@@ -33,7 +35,12 @@ class Examples:
     labels: np.ndarray
     groups: np.ndarray
     teaches_text: np.ndarray
-    types: int
+    names: list[str]
+    """Of the types, by label."""
+
+    @property
+    def types(self) -> int:
+        return len(self.names)
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,11 @@ class Explanation(NamedTuple):
 
     words: list[tuple[str, float]]
     picture_share: float
+
+    @classmethod
+    def of(cls, weights: dict[str, float], picture_share: float) -> "Explanation":
+        strongest = sorted(weights.items(), key=lambda pair: -pair[1])[:WORDS_SHOWN]
+        return cls([(word, weight) for word, weight in strongest if weight > 0], picture_share)
 
 
 class Model(ABC):

@@ -5,7 +5,10 @@
 
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -38,14 +41,29 @@ def locate(model: str, name: str, folder: str | Path | None) -> Path:
         ) from error
 
 
-def read_weights(model: str, folder: str | Path | None, only: str | None = None) -> dict[str, np.ndarray]:
-    """A model's arrays by name: all of them, or `only` one."""
+def read_weights(model: str, folder: str | Path | None) -> dict[str, np.ndarray]:
+    """A model's arrays by name."""
+    with _opened(model, folder) as file:
+        return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+
+
+def read_rows(model: str, folder: str | Path | None, name: str, rows: np.ndarray) -> np.ndarray:
+    """Some rows, in rising order, of an array that is too large to hold whole."""
+    parts = []
+    for chunk in np.array_split(rows, 1 + len(rows) // 5_000):
+        with _opened(model, folder) as file:
+            parts.append(file.get_slice(name)[int(chunk[0]) : int(chunk[-1]) + 1][chunk - chunk[0]])
+    return np.concatenate(parts)
+
+
+@contextmanager
+def _opened(model: str, folder: str | Path | None) -> Iterator[Any]:
     from safetensors import SafetensorError, safe_open
 
     path = locate(model, "model.safetensors", folder)
     try:
         with safe_open(path, "numpy") as file:
-            return {name: file.get_tensor(name) for name in ([only] if only else file.keys())}
+            yield file
     except SafetensorError as error:
         raise WeightsUnavailable(f"{path} is damaged") from error
 

@@ -11,14 +11,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..extraction import Document, Step
-from .calibration import Blend
+from .calibration import Blend, centred
 from .errors import TrainingError
 from .examples import split_folds
 from .model import Examples, Explanation, Model, Observation, Opinion, Progress, Training
 from .model_file import State
 
 WORDS_TRIED = 60
-WORDS_SHOWN = 12
 
 
 class Recipe(ABC):
@@ -87,7 +86,7 @@ class RecipeModel(Model):
             if len(np.unique(labels[train])) > 1:
                 fold = type(recipe)(recipe.options, recipe.seed, recipe.pretrained)
                 fold.fit([inputs[i] for i in train], labels[train], examples.types)
-                scores.append(_centred(fold.scores([inputs[i] for i in test])))
+                scores.append(_as_member(fold.scores([inputs[i] for i in test])))
                 tested.append(test)
         if not tested:
             raise TrainingError("There are too few different examples to cross-validate this recipe")
@@ -96,7 +95,7 @@ class RecipeModel(Model):
 
         rows, held_out = np.concatenate(tested), np.concatenate(scores)
         self._blend = Blend.fit(held_out, labels[rows])
-        probabilities = self._blend.probabilities(held_out)
+        probabilities = self._blend.probabilities(self._blend.evidence(held_out))
         self._least_confidence = min(0.5, float(np.quantile(probabilities.max(axis=1), 0.02)))
         return Training(rows, probabilities, {"options": recipe.options})
 
@@ -121,8 +120,7 @@ class RecipeModel(Model):
         variants = [text, *(re.sub(rf"\b{word}\b", "", text) for word in words)]
         chances = self._probabilities([*map(self.recipe.prepare, variants)])[:, label].clip(1e-12, 1 - 1e-12)
         odds = np.log(chances / (1 - chances))
-        weighed = sorted(zip(words, (odds[0] - odds[1:]).tolist(), strict=True), key=lambda pair: -pair[1])
-        return Explanation([pair for pair in weighed[:WORDS_SHOWN] if pair[1] > 0], 0.0)
+        return Explanation.of(dict(zip(words, (odds[0] - odds[1:]).tolist(), strict=True)), 0.0)
 
     def state(self) -> State:
         return {"recipe": self.recipe.state(), "blend": asdict(self._blend), "floor": self._least_confidence}
@@ -133,11 +131,11 @@ class RecipeModel(Model):
         self._least_confidence = state["floor"]
 
     def _probabilities(self, inputs: list[Any]) -> np.ndarray:
-        return self._blend.probabilities(_centred(self.recipe.scores(inputs)))
+        return self._blend.probabilities(self._blend.evidence(_as_member(self.recipe.scores(inputs))))
 
 
-def _centred(scores: np.ndarray) -> np.ndarray:
+def _as_member(scores: np.ndarray) -> np.ndarray:
     """As the scores of one member, with the impossible (minus infinity) made merely very unlikely."""
     scores = np.asarray(scores, dtype=float)
     scores = np.maximum(scores, scores.max(axis=1, keepdims=True) - 50)
-    return (scores - scores.mean(axis=1, keepdims=True))[:, None, :]
+    return centred(scores)[:, None, :]

@@ -4,6 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from .auto import AutoModel
 from .errors import TrainingError
 from .model import Model
 from .recipe import RecipeModel
@@ -17,9 +18,7 @@ def recipe_names() -> list[str]:
 
 def make_model(name: str, options: dict[str, Any], seed: int, pretrained: str | Path | None) -> Model:
     if name == "auto":
-        from .auto import AutoRecipe
-
-        return RecipeModel(AutoRecipe(_checked(name, options, AutoRecipe.defaults), seed, pretrained))
+        return AutoModel(_checked(name, options, AutoModel.defaults), seed, pretrained)
 
     from .classic import RECIPES
 

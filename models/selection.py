@@ -58,7 +58,7 @@ def select(observed: Sequence[Observation | Unreadable], labels: Sequence[str]) 
     teaches_text = np.array([len(o.text) >= shortest for o in observations])
     groups = duplicate_groups([o.text if len(o.text) >= shortest else o.look.hex() for o in observations])
     return Selection(
-        Examples(observations, numbers, groups, teaches_text, len(classes)),
+        Examples(observations, numbers, groups, teaches_text, classes.tolist()),
         classes,
         np.array(list(kept)),
         dropped,

@@ -35,6 +35,7 @@ def group_similar(documents: Sequence[Item], reader: Reader | None = None) -> li
 
 def _clusters(texts: list[str]) -> np.ndarray:
     """K-means in a latent space, with the number of clusters that separates them best."""
+    from scipy.sparse import hstack
     from sklearn.cluster import KMeans
     from sklearn.metrics import silhouette_score
     from sklearn.preprocessing import normalize
@@ -42,7 +43,7 @@ def _clusters(texts: list[str]) -> np.ndarray:
 
     if len(set(texts)) < 4:
         return np.unique(texts, return_inverse=True)[1]
-    matrix = Vocabulary.learn(texts).matrix(texts)
+    matrix = hstack(list(Vocabulary.learn(texts, rarest=2).matrices(texts)[0].values()), "csr")
     left, spread, _ = randomized_svd(matrix, min(50, *matrix.shape), n_iter=3, random_state=0)
     points = normalize(left * spread)
     most = min(MOST_GROUPS, len(np.unique(points.round(4), axis=0)) // 2)

@@ -1,0 +1,89 @@
+"""The `auto` recipe: what it keeps of each example, and the pretrained parts that it loads when needed."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from ...extraction import Document, Step
+from ..errors import TrainingError, WeightsUnavailable
+from ..mobilenet import MobileNet
+from ..model import Examples, Explanation, Model, Observation, Opinion, Progress, Training
+from ..model_file import State
+from ..terms import normalise
+from .cascade import Cascade, Facts, inked_picture
+from .lexicon import Lexicon
+
+T = TypeVar("T")
+
+
+class AutoModel(Model):
+    defaults: ClassVar[dict[str, Any]] = {"pretrained": True, "early_stopping": True}
+
+    def __init__(self, options: dict[str, Any], seed: int, pretrained: str | Path | None) -> None:
+        self._options, self._seed, self._folder = options, seed, pretrained
+        self._network: MobileNet | None = None
+        self.warnings = []
+
+    def check(self) -> None:
+        for name, value in self._options.items():
+            if not isinstance(value, bool):
+                raise TrainingError(f"The option '{name}' must be true or false, not {value!r}")
+
+    def observe(self, document: Document) -> Observation:
+        if not (document.is_scan or document.needs_ocr):
+            return Observation(normalise(document.text(Step.TEXT_LAYER)))
+
+        from .cascade_training import Scan
+
+        picture = inked_picture(document)
+        network = self._picture_network() if picture else None
+        look = network.embed(picture).astype(np.float16) if network and picture else None
+        top, page, whole = (normalise(document.text(step)) for step in (Step.TOP, Step.PAGE, Step.MORE_PAGES))
+        facts = Facts(look is not None, document.needs_ocr, document.page_count > 1)
+        digest = b"" if look is None else hashlib.sha256(look.tobytes()).digest()
+        return Observation(whole, digest, Scan(facts, look, top, page))
+
+    def fit(self, examples: Examples, progress: Progress) -> Training:
+        from .cascade_training import CascadeTrainer
+
+        texts = [observation.text for observation in examples.observations]
+        lexicon = cache(partial(self._pretrained, lambda: Lexicon.from_pretrained(self._folder, texts)))
+        trainer = CascadeTrainer(examples, self._seed, progress)
+        self._cascade, training = trainer.train(self._network, lexicon, self._options["early_stopping"])
+        return training
+
+    def judge(self, document: Document) -> Opinion:
+        return self._cascade.judge(document)
+
+    def explain(self, document: Document, label: int) -> Explanation:
+        return self._cascade.explain(document, label)
+
+    def state(self) -> State:
+        return self._cascade.state()
+
+    def restore(self, state: State) -> None:
+        self._cascade = Cascade.from_state(state)
+
+    def _picture_network(self) -> MobileNet | None:
+        with _LOADING:
+            self._network = self._network or self._pretrained(lambda: MobileNet.from_pretrained(self._folder))
+        return self._network
+
+    def _pretrained(self, load: Callable[[], T]) -> T | None:
+        """After one failure nothing more is asked for, since an unreachable hub is slow to say so."""
+        if not self._options["pretrained"] or self.warnings:
+            return None
+        try:
+            return load()
+        except WeightsUnavailable as error:
+            used = "no word meanings" if self._network else "text alone, with no pictures or word meanings"
+            self.warnings.append(f"Pretrained weights are unavailable, so this model uses {used}: {error}.")
+            return None
+
+
+_LOADING = threading.Lock()

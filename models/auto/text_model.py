@@ -1,0 +1,78 @@
+"""The text model as it serves: all members folded into one weight for each term and type."""
+
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numpy as np
+
+from ..calibration import Blend
+from ..model_file import State
+from ..terms import locate_terms, words
+from ..tfidf import Vocabulary
+from .lexicon import Lexicon
+from .likeness import Likeness
+
+
+@dataclass(frozen=True)
+class TextModel:
+    vocabulary: Vocabulary
+    weights: np.ndarray
+    meaning: Likeness | None
+    lexicon: Lexicon | None
+    usual_coverage: float
+    blend: Blend
+
+    def evidence(self, text: str) -> np.ndarray:
+        """Logits for a normalised text. They fade when far fewer of its words are known than is usual."""
+        columns, values, coverage = self.vocabulary.vector(text)
+        total = np.einsum("c,ct->t", values, self.weights.take(columns, axis=0).astype(np.float32))
+        if self.meaning and self.lexicon:
+            total += self.meaning.scores(self.lexicon.embed(text))
+        return total * fading(coverage, self.usual_coverage)
+
+    def telling_words(self, text: str, label: int) -> dict[str, float]:
+        """Each word's part in the type's logit: a term's part is spread over the characters it covers."""
+        columns, values, _ = self.vocabulary.vector(text)
+        weights = self.weights[columns].astype(np.float32)
+        parts = values * (weights[:, label] - weights.mean(axis=1))
+
+        starts, ends, keys = locate_terms(text, self.vocabulary.reaches)
+        known, found = self.vocabulary.find(keys)
+        starts, ends, terms = starts[known], ends[known], columns.searchsorted(found)
+        density = parts[terms] / np.bincount(terms)[terms] / (ends - starts)
+        changes = np.bincount(starts, density, len(text) + 1) - np.bincount(ends, density, len(text) + 1)
+        before = np.r_[0, changes.cumsum().cumsum()]
+
+        spellings: dict[str, str] = {}
+        totals: dict[str, float] = {}
+        for start, end, _ in zip(*words(text), strict=True):
+            word = text[start:end]
+            if any(map(str.isalpha, word)):
+                word = spellings.setdefault(word.casefold(), word)
+                totals[word] = totals.get(word, 0) + float(before[end] - before[start])
+        return totals
+
+    def state(self) -> State:
+        """Without the lexicon, which text models share."""
+        return {
+            "vocabulary": asdict(self.vocabulary),
+            "weights": self.weights,
+            "meaning": self.meaning and asdict(self.meaning),
+            "usual_coverage": self.usual_coverage,
+            "blend": asdict(self.blend),
+        }
+
+    @classmethod
+    def from_state(cls, state: State, lexicon: Lexicon | None) -> Self:
+        return cls(
+            Vocabulary(**state["vocabulary"]),
+            state["weights"],
+            state["meaning"] and Likeness(**state["meaning"]),
+            lexicon,
+            state["usual_coverage"],
+            Blend(**state["blend"]),
+        )
+
+
+def fading(coverage: float | np.ndarray, usual: float) -> np.ndarray:
+    return np.minimum(1, coverage / (usual + 1e-9))
