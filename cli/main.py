@@ -25,6 +25,7 @@ for module, name in [
     ("status", "status"),
     ("backfill", "backfill"),
     ("relay", "relay"),
+    ("unsubscribe", "unsubscribe"),
     ("classify", "classify"),
     ("evaluate", "evaluate"),
     ("extract", "extract"),

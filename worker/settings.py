@@ -28,7 +28,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from ..extraction import Limits, ReadingOptions
+from ..extraction import Engine, Limits, ReadingOptions
 from .errors import Problem
 
 PREFIX = "PIGEONHOLE_"
@@ -148,8 +148,8 @@ class Settings(BaseSettings):
     # Reading
     ocr_languages: Names = ("eng",)
     """Tesseract languages, such as `eng,deu,chi_sim`."""
-    ocr_engine: Literal["tesserocr", "pytesseract"] = "tesserocr"
-    """Tesseract in-process, or the system's `tesseract` command."""
+    ocr_engine: Engine = "fast"
+    """`fast`, `tesserocr` or `pytesseract`. See [Reading](reading.md)."""
     processes: Count | None = None
     """Reading processes. By default, as many as the CPU limit allows."""
     limits: Limits = Limits()
