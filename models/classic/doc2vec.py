@@ -18,7 +18,7 @@ _FEWEST_WORDS_TRAINED = 300_000
 
 
 class Doc2Vec(ClassicRecipe):
-    defaults = TREE_DEFAULTS | {"dimensions": 100, "min_count": 3, "window": 5, "epochs": 20, "folds": 1}
+    defaults = TREE_DEFAULTS | {"dimensions": 100, "min_count": 3, "window": 2, "epochs": 20, "folds": 1}
 
     def check(self) -> None:
         optional("gensim")
