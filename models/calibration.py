@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 
 MOST_ROWS = 20_000
-# Prior precisions, for scores scaled to a spread of one: of a member's weight, and of a type's departure from it.
+# Prior precisions, for scores of spread one: of a member's weight, of a type's factor on it, of a type's bias.
 MEMBER_STIFFNESS = 1.0
-TYPE_STIFFNESS = 20.0
+FACTOR_STIFFNESS = 10.0
+BIAS_STIFFNESS = 5.0
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -31,7 +32,9 @@ def improves(after: np.ndarray, before: np.ndarray, labels: np.ndarray) -> bool:
 class Blend:
     """A logistic model with a weight for each member and type, held close to the member's common weight.
 
-    `noise` is the share of labels that no score explains, such as wrong ones. It caps every probability.
+    No weight is negative: leaving an example out tilts the rest against its type, and a negative weight would
+    read the label from that tilt. `noise` is the share of labels that no score explains, such as wrong ones.
+    It caps every probability.
     """
 
     weights: np.ndarray
@@ -52,12 +55,16 @@ class Blend:
         truth = np.arange(len(labels)), labels
         expected = np.r_[1.5, np.zeros(members - 1)]
 
-        def split(values: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-            return expit(values[0]), values[1 : members + 1], values[members + 1 :].reshape(-1, types)
+        stiffness = np.r_[np.full(members, FACTOR_STIFFNESS), BIAS_STIFFNESS][:, None]
+
+        def split(values: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+            own = values[members + 1 :].reshape(-1, types)
+            return expit(values[0]), values[1 : members + 1], np.exp(own[:-1]), own
 
         def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-            noise, common, own = split(values)
-            errors = softmax(np.einsum("nmt,mt->nt", scores, common[:, None] + own[:-1]) + own[-1])
+            noise, common, factors, own = split(values)
+            weights = common[:, None] * factors
+            errors = softmax(np.einsum("nmt,mt->nt", scores, weights) + own[-1])
             likelihood = (1 - noise) * errors[truth] + noise / types
             explained = 1 - noise / types / likelihood
             errors[truth] -= 1
@@ -65,24 +72,22 @@ class Blend:
             slopes = np.einsum("nmt,nt->mt", scores, errors)
             # The noise starts from one unexplained label in ten, so few examples never give certainty.
             total = -np.log(likelihood).sum() - np.log(noise) - 9 * np.log1p(-noise)
-            total += (
-                MEMBER_STIFFNESS * ((common - expected) ** 2).sum() + TYPE_STIFFNESS * (own**2).sum()
-            ) / 2
+            total += (MEMBER_STIFFNESS * ((common - expected) ** 2).sum() + (stiffness * own**2).sum()) / 2
             return total, np.r_[
                 noise * (len(labels) + 10) - (1 - explained).sum() - 1,
-                slopes.sum(axis=1) + MEMBER_STIFFNESS * (common - expected),
-                (np.vstack([slopes, errors.sum(axis=0)]) + TYPE_STIFFNESS * own).ravel(),
+                (slopes * factors).sum(axis=1) + MEMBER_STIFFNESS * (common - expected),
+                (np.vstack([slopes * weights, errors.sum(axis=0)]) + stiffness * own).ravel(),
             ]
 
         guess = np.r_[-3.0, expected, np.zeros((members + 1) * types)]
-        bounds = [(-12, 0), (0, None), *[(None, None)] * (len(guess) - 2)]
+        bounds = [(-12, 0), *[(0, None)] * members, *[(-5, 5)] * ((members + 1) * types)]
         found = minimize(loss, guess, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6})
-        noise, common, own = split(found.x)
-        return cls((common[:, None] + own[:-1]) / scale, own[-1], float(noise))
+        noise, common, factors, own = split(found.x)
+        return cls(common[:, None] * factors / scale, own[-1], float(noise))
 
     @classmethod
     def cross_fit(cls, scores: np.ndarray, labels: np.ndarray, folds: np.ndarray) -> tuple[Self, np.ndarray]:
-        """The blend of all examples, and each example's `evidence` from a blend that has not seen its fold."""
+        """The blend of all examples, and each one's `evidence` from a blend that has not seen its fold."""
         blend = cls.fit(scores, labels)
         evidence = blend.evidence(scores)
         for fold in np.unique(folds):

@@ -95,9 +95,7 @@ class DocumentClassifier:
             for label in range(len(chosen.classes))
         ]
         self._model = model
-        # Predictions have the caller's own kind of label, as scikit-learn's scorers expect.
-        originals = dict(zip(labels, y, strict=True))
-        self.classes_ = np.array([originals[name] for name in chosen.classes])
+        self.classes_ = chosen.classes
         self.held_out_ = HeldOut(chosen.indices[training.rows], probabilities)
         names = [str(item) if isinstance(item, Path) else None for item in X]
         self.report_ = {
@@ -250,7 +248,8 @@ def load_model(source: str | Path | bytes) -> DocumentClassifier:
     return classifier
 
 
-def _checked_labels(X: Sequence[Item], y: Sequence[Any] | np.ndarray) -> list[str]:
+def _checked_labels(X: Sequence[Item], y: Sequence[Any] | np.ndarray) -> list[str] | list[int]:
+    """Whole numbers stay numbers, as scikit-learn's tools expect; anything else is a name."""
     if len(X) != len(y):
         raise TrainingError(f"There are {len(X)} documents but {len(y)} labels")
     labels = [str(label) for label in y]
@@ -265,7 +264,7 @@ def _checked_labels(X: Sequence[Item], y: Sequence[Any] | np.ndarray) -> list[st
         raise TrainingError(
             f"There are {len(types)} different labels, and a model learns at most {MOST_TYPES}"
         )
-    return labels
+    return [*map(int, y)] if all(isinstance(label, int | np.integer) for label in y) else labels
 
 
 def _raising(result: Any) -> Any:

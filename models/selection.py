@@ -26,13 +26,13 @@ class Selection:
     warnings: list[str]
 
 
-def select(observed: Sequence[Observation | Unreadable], labels: Sequence[str]) -> Selection:
+def select(observed: Sequence[Observation | Unreadable], labels: Sequence[str | int]) -> Selection:
     lengths = [len(o.text) for o in observed if isinstance(o, Observation) and o.text and not o.look]
     shortest = 1 if lengths and np.median(lengths) < SHORT_TEXT else SHORT_TEXT
 
     kept: dict[int, Observation] = {}
     dropped: dict[int, str] = {}
-    seen: set[tuple[str, bytes, str]] = set()
+    seen: set[tuple[str, bytes, str | int]] = set()
     for index, (observation, label) in enumerate(zip(observed, labels, strict=True)):
         if isinstance(observation, Unreadable):
             dropped[index] = observation.reason
@@ -58,7 +58,7 @@ def select(observed: Sequence[Observation | Unreadable], labels: Sequence[str]) 
     teaches_text = np.array([len(o.text) >= shortest for o in observations])
     groups = duplicate_groups([o.text if len(o.text) >= shortest else o.look.hex() for o in observations])
     return Selection(
-        Examples(observations, numbers, groups, teaches_text, classes.tolist()),
+        Examples(observations, numbers, groups, teaches_text, [*map(str, classes)]),
         classes,
         np.array(list(kept)),
         dropped,
@@ -67,7 +67,7 @@ def select(observed: Sequence[Observation | Unreadable], labels: Sequence[str]) 
     )
 
 
-def _warning(name: str, count: int) -> str:
+def _warning(name: str | int, count: int) -> str:
     if not count:
         return f"Type '{name}' has no usable example, so it will never be proposed."
     return (

@@ -84,7 +84,7 @@ def code_points(text: str) -> np.ndarray:
 
 
 def tokens(codes: np.ndarray) -> Units:
-    """Runs of letters and digits; and, each by itself, line breaks, colons and letters of unspaced scripts."""
+    """Runs of letters and digits. Line breaks, colons and letters of unspaced scripts stand alone."""
     kinds = _tables().kinds[codes]
     begins = kinds != _SPACE
     begins[1:] &= (kinds[1:] != _LETTER) | (kinds[:-1] != _LETTER)

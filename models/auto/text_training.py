@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..calibration import Blend, centred, improves
+from ..errors import TrainingError
 from ..terms import normalise
 from ..tfidf import MOST_TERMS_A_BLOCK, Vocabulary
 from .lexicon import Lexicon
@@ -44,6 +45,8 @@ class TextTrainer:
         self._texts, self._problem, self._names, self._seed, self._tick = texts, problem, names, seed, tick
         most_terms = min(MOST_TERMS_A_BLOCK, MOST_WEIGHTS_A_BLOCK // problem.types)
         self._vocabulary = vocabulary = Vocabulary.learn(texts, 1 if problem.exact else 2, most_terms)
+        if not vocabulary.slices:
+            raise TrainingError("The examples hold no words to learn from")
         # A term of one example alone would be unknown if that example were new, so it must not count there.
         lone = vocabulary.idf > 1 + np.log((1 + len(texts)) / 2.5) if problem.exact else None
         self._matrices, self._coverage = vocabulary.matrices(texts, lone, tick)
