@@ -45,5 +45,5 @@ jobs:
       - run: docker build --tag pigeonhole .
       - name: Train and classify scans with no network and a read-only file system
         run: >-
-          docker run --rm --interactive --network none --read-only --tmpfs /tmp --cap-drop ALL
+          docker run --rm --interactive --network none --read-only --tmpfs /tmp --volume /data --cap-drop ALL
           --entrypoint python pigeonhole - < tests/helm/image_check.py

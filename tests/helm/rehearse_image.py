@@ -1,6 +1,6 @@
 """Carry out the Dockerfile without a container engine, then run image_check.py in the result.
 
-As root, with debootstrap installed: python -m tests.helm.rehearse_image FOLDER
+As root, with debootstrap and iproute2 installed: python -m tests.helm.rehearse_image FOLDER
 Each stage is a chroot in FOLDER, and Debian's minimal system stands in for the base image.
 """
 
@@ -19,6 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 TRUST_VARIABLES = ("SSL_CERT_FILE", "PIP_CERT", "REQUESTS_CA_BUNDLE", "MAMBA_SSL_VERIFY")
 MOUNTS = 'mount --rbind /dev "$0/dev" && mount -t proc proc "$0/proc" && mount -t tmpfs tmpfs "$0/tmp"'
+VOLUME = 'mount -t tmpfs tmpfs "$0/data"'
 READ_ONLY = 'mount --bind "$0" "$0" && mount -o remount,bind,ro "$0"'
 
 
@@ -36,7 +37,7 @@ class Stage:
 
     def run(self, command, env, *, sealed=False, **options):
         """`sealed` takes the network away and makes the root read-only. The mounts end with the command."""
-        setup = f"{READ_ONLY} && {MOUNTS}" if sealed else MOUNTS
+        setup = f"{READ_ONLY} && {MOUNTS} && {VOLUME} && ip link set lo up" if sealed else MOUNTS
         script = f'{setup} && exec chroot --userspec={self.user} "$0" "$@"'
         variables = [f"{name}={value}" for name, value in env.items()]
         namespaces = ["--mount", "--net"] if sealed else ["--mount"]
