@@ -47,7 +47,8 @@ PAGES = [
     ("Overview", "boss", "GET /overview"),
 ]
 
-_NUMBERS = "WITH RECURSIVE numbers(n) AS (SELECT CAST(:first AS BIGINT) UNION ALL SELECT n + 1 FROM numbers WHERE n < :last)"
+_NUMBERS = """WITH RECURSIVE numbers(n) AS
+    (SELECT CAST(:first AS BIGINT) UNION ALL SELECT n + 1 FROM numbers WHERE n < :last)"""
 _ID = "CAST(n + 10000000 AS TEXT) || '-0000-4000-8000-000000000000'"
 _HASH = f"CAST(n + 10000000 AS TEXT) || '{'0' * 56}'"
 _SCATTERED = "(n * 618033 % 1000003) / 1000003.0"
@@ -56,9 +57,10 @@ FILL_A_DAY = [
     f"""INSERT INTO documents (node_id, first_seen_at, priority, generation, check_content, judge_again,
         may_write, attempts, waits, is_example, name, folder, node_type, looked_at, content_hash, verdict,
         proposed_type, confidence, probabilities, classified_at, status, review_priority)
-    {_NUMBERS} SELECT {_ID}, :day, 0, 0, false, false, true, 0, 0, false, 'scan-' || CAST(n AS TEXT) || '.pdf',
-        '/Sites/post/documentLibrary/Inbox/' || CAST(n % 500 AS TEXT), 'cm:content', :now, {_HASH}, 'proposed',
-        {_TYPE}, 0.9 - 0.5 * {_SCATTERED}, '{{"demo:invoice": 0.7, "demo:letter": 0.2, "demo:contract": 0.1}}',
+    {_NUMBERS} SELECT {_ID}, :day, 0, 0, false, false, true, 0, 0, false,
+        'scan-' || CAST(n AS TEXT) || '.pdf', '/Sites/post/documentLibrary/Inbox/' || CAST(n % 500 AS TEXT),
+        'cm:content', :now, {_HASH}, 'proposed', {_TYPE}, 0.9 - 0.5 * {_SCATTERED},
+        '{{"demo:invoice": 0.7, "demo:letter": 0.2, "demo:contract": 0.1}}',
         :day, 'proposed', 0.01 + 0.9 * {_SCATTERED} FROM numbers""",
     f"""INSERT INTO history (node_id, at, status, content_hash, value)
     {_NUMBERS} SELECT {_ID}, :day, 'proposed', {_HASH}, {_TYPE} FROM numbers""",

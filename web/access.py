@@ -15,7 +15,7 @@ from weakref import WeakValueDictionary
 from cachetools import TTLCache
 from fastapi import Depends, Request
 
-from ..connectors.alfresco import Alfresco, Bearer, Login, LoginFailed, Node, Person, Ticket
+from ..connectors.alfresco import Alfresco, Bearer, Login, LoginFailed, Node, Person, Ticket, TooLarge
 from ..worker.errors import Problem
 from ..worker.review import NotAllowed, NotFound
 from ..worker.services import Services
@@ -70,6 +70,11 @@ class Visitor:
     async def see(self, node_id: str) -> Node:
         """The document as this person sees it now. `NotFound` if they may not, or it is confidential."""
         return await self.worker.review.visible(self.alfresco, check_id(node_id))
+
+    async def check_content_right(self, node: Node) -> None:
+        """`Forbidden` for a role that reads properties only. The download ends at its first bytes."""
+        with suppress(TooLarge):
+            await self.alfresco.download(node.id, None, limit=0)
 
 
 class Gate:

@@ -45,6 +45,8 @@ def describe(error: Exception) -> tuple[int, str]:
         return error.status_code, error.detail
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
+        if first["type"] == "json_invalid":
+            return 422, "The body is not valid JSON."
         name = ".".join(map(str, first["loc"][1:])) or first["loc"][0]
         return 422, f"{name}: {first['msg'].removeprefix('Value error, ')}"
     status, words = next(_ANSWERS[kind] for kind in type(error).__mro__ if kind in _ANSWERS)

@@ -12,7 +12,7 @@ from ..extraction import Document, Unreadable
 from ..worker.learning.examples import NotCached, not_cached
 from ..worker.ledger import cache, queue
 from ..worker.ledger.queue import Record
-from ..worker.services import Services
+from .access import Visitor
 
 T = TypeVar("T")
 
@@ -20,10 +20,11 @@ CANNOT_READ = (Unreadable, TooLarge, Gone, Forbidden)
 
 
 async def read(
-    services: Services, node: Node, record: Record | None, work: Callable[[Document], T]
+    visitor: Visitor, node: Node, record: Record | None, work: Callable[[Document], T]
 ) -> tuple[str, T]:
     """The hash of a visible node's content, and what `work` makes of it. `work` may block."""
-    contents = services.contents
+    await visitor.check_content_right(node)
+    ledger, contents = visitor.services.ledger, visitor.services.contents
 
     def work_and_dump(document: Document) -> tuple[T, bytes | None]:
         with document:
@@ -40,7 +41,7 @@ async def read(
     async with contents.download(node) as content:
         result, reading = await run_in_threadpool(work_and_dump, await contents.document(content))
     if reading:
-        await services.ledger.write(_keep, node.id, content.hash, contents.fingerprint, reading)
+        await ledger.write(_keep, node.id, content.hash, contents.fingerprint, reading)
     return content.hash, result
 
 

@@ -3,6 +3,7 @@
 import itertools
 import re
 from contextlib import closing
+from datetime import UTC, datetime
 
 import httpx
 import pytest
@@ -18,6 +19,7 @@ GROUPS = {
     "boss": "GROUP_PIGEONHOLE_ADMINISTRATORS",
     "guy": "GROUP_OTHERS",
 }
+LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 _folders = itertools.count()
 
 

@@ -1,14 +1,12 @@
 """Models, automatic filing, the overview and starting from nothing."""
 
-from datetime import UTC, datetime
-
 import pytest
 from sqlalchemy import update
 
 from pigeonhole.sandbox.samples import sample
 from pigeonhole.worker.ledger import trainings
 from pigeonhole.worker.ledger.tables import models
-from tests.support.console import Inbox, add_people, client
+from tests.support.console import LONG_AGO, Inbox, add_people, client
 from tests.support.processes import wait_until
 
 
@@ -112,9 +110,7 @@ def test_the_overview_measures_single_decisions_only_and_pauses_writes(site, bos
 
 def test_older_documents_are_brought_in_and_grouped_and_any_name_is_a_label(site):
     kinds = {
-        site.box.upload(
-            f"{kind}{n}.txt", sample(kind, n).text, created=datetime(2020, 1, 1, tzinfo=UTC)
-        ): kind
+        site.box.upload(f"{kind}{n}.txt", sample(kind, n).text, created=LONG_AGO): kind
         for kind in ("invoice", "contract")
         for n in range(5)
     }

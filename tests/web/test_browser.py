@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from pigeonhole.sandbox.samples import sample
 from pigeonhole.web.sessions import COOKIE, Session
 from tests.support.browser import sign_in
-from tests.support.console import Inbox, add_people
+from tests.support.console import LONG_AGO, Inbox, add_people
 from tests.support.oidc import OpenIdProvider
 from tests.support.processes import free_port, wait_until
 from tests.support.site import KINDS
@@ -161,7 +161,7 @@ def test_a_person_without_read_access_finds_no_trace(page, console, inbox):
 
 
 def test_start_from_nothing(page, site):
-    kinds = {site.upload(kind): kind for kind in ("invoice", "contract") for _ in range(8)}
+    kinds = {site.upload(kind, created=LONG_AGO): kind for kind in ("invoice", "contract") for _ in range(8)}
     site.start()
     sign_in(page, site, "admin")
     with page.expect_navigation():

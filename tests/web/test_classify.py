@@ -1,11 +1,9 @@
 """The two routes that classify on request."""
 
-from datetime import UTC, datetime
-
 import pytest
 
 from pigeonhole.sandbox.samples import sample
-from tests.support.console import client
+from tests.support.console import LONG_AGO, client
 
 URL = "/api/v1/classify"
 INVOICE = sample("invoice", 5000)
@@ -87,7 +85,7 @@ def test_without_a_model_or_past_the_limit_it_says_so(site):
 
 
 def test_an_older_node_is_written_only_on_request(console, inbox):
-    node = console.upload("contract", folder=inbox.id, created=datetime(2020, 1, 1, tzinfo=UTC))
+    node = console.upload("contract", folder=inbox.id, created=LONG_AGO)
     ann = client(console, "ann")
     answer = ann.post(f"/api/v1/nodes/{node}/classify").json()
     assert (answer["type"], answer["reason"], len(answer["probabilities"])) == ("demo:contract", "older", 3)

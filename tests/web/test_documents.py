@@ -3,12 +3,11 @@
 import csv
 import io
 import unicodedata
-from datetime import UTC, datetime
 
 from PIL import Image
 
 from pigeonhole.sandbox.samples import sample
-from tests.support.console import client
+from tests.support.console import LONG_AGO, client
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -22,20 +21,25 @@ def test_a_document_is_found_by_part_of_its_name_or_by_id(console, inbox):
     node = inbox.add(name=unicodedata.normalize("NFD", "Überweisung 100%_done.txt"))
     inbox.add(name="100 and done.txt")
     aud = client(console, "aud")
-    for q in ("überw", "WEISUNG", "100%_", f" {node.upper()} ", f"workspace://SpacesStore/{node}"):
+    for q in (
+        "überw",
+        "WEISUNG",
+        "100%_",
+        "ÜBERWEISUNG 100%",
+        f" {node.upper()} ",
+        f"workspace://SpacesStore/{node}",
+    ):
         assert find(aud, q) == [node], q
     assert find(aud, "weisung", status="failed") == []
 
 
 def test_a_document_that_only_alfresco_knows_is_found_and_a_query_stays_text(console, inbox):
-    node = console.box.upload(
-        "antique-ledger.txt", "old", folder=inbox.id, created=datetime(2020, 1, 1, tzinfo=UTC)
-    )
+    node = console.box.upload("antique-ledger.txt", "old", folder=inbox.id, created=LONG_AGO)
     aud = client(console, "aud")
     assert find(aud, "antique") == find(aud, node) == [node]
     assert "Classify now" in client(console, "ann").get(f"/documents/{node}").text
     console.box.clear_requests()
-    for q in ('x" OR cm:name:"antique', "*", "\\"):
+    for q in ('x" OR cm:name:"antique', "*", "\\", "é[&&^\\"):
         assert find(aud, q) == []
     assert console.box.requests(user="aud", status=400) == []
 

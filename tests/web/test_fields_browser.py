@@ -3,7 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import browser, page, sign_in  # noqa: F401
+from tests.support.browser import sign_in
 from tests.support.fields import BILL, bill, install
 
 pytestmark = pytest.mark.servers
@@ -13,6 +13,7 @@ FIELDS = [
     ("supplier", "text", ""),
     ("total", "amount", "demo:total"),
 ]
+HEADER = "🧾 <img src=x>\n"  # markup, and a character that JavaScript counts as two
 # A point in the first and in the last character of a value. Chromium drags from whole pixels only.
 ENDS = """(view, value) => {
   const start = view.textContent.indexOf(value);
@@ -27,11 +28,11 @@ ENDS = """(view, value) => {
 }"""
 
 
-def slot(page, name):  # noqa: F811
+def slot(page, name):
     return page.locator(f".slot[data-name={name}] .value")
 
 
-def annotate(page, made, by_mouse):  # noqa: F811
+def annotate(page, made, by_mouse):
     text = page.locator("#text")
     expect(page.locator("#save")).to_be_enabled()
     page.mouse.click(*text.evaluate(ENDS, made.fields["number"])[1])
@@ -57,12 +58,11 @@ def annotate(page, made, by_mouse):  # noqa: F811
         page.keyboard.press("s")
 
 
-def test_annotate_train_upload_and_find_the_fields_on_the_node(site, page):  # noqa: F811
+def test_annotate_train_upload_and_find_the_fields_on_the_node(site, page):
     install(site, fields=[])
     site.serve_model()
     for seed in range(5):
-        # The first line has markup, and a character that JavaScript counts as two.
-        text = "🧾 <img src=x>\n" + bill(seed).text
+        text = HEADER + bill(seed).text
         site.box.upload(f"{seed}.txt", text, type=BILL, properties={"demo:number": "unknown"})
     sign_in(page, site.start(), "admin")
     page.get_by_role("link", name="Fields").click()
@@ -84,7 +84,7 @@ def test_annotate_train_upload_and_find_the_fields_on_the_node(site, page):  # n
     expect(page.get_by_text("now serves")).to_be_visible()
 
     new = bill(1000)
-    node_id = site.box.upload("new.txt", new.text)
+    node_id = site.box.upload("new.txt", HEADER + new.text)
     site.outcome(node_id, "proposed")
     found = json.loads(site.box.node(node_id).properties["pgh:fields"])
     assert {name: found[name]["value"] for name in found} == {

@@ -88,3 +88,13 @@ def test_a_folder_that_one_cannot_read_is_not_named(console, inbox):
     console.box.restrict(inbox.id, {"svc": "Collaborator"})
     document = client(console, "ann").get(f"/api/v1/documents/{node}").json()
     assert (document["status"], "Inbox" in document["folder"]) == ("proposed", False)
+
+
+def test_content_is_shown_only_if_alfresco_would_hand_it_to_that_person(console, inbox):
+    node, ann = inbox.add(name="a.pdf", content=sample("invoice", 7001).pdf()), client(console, "ann")
+    console.box.clear_requests()
+    console.box.faults.fail(403, path=f"{node}/content", times=2)
+    assert ann.get(f"/api/v1/documents/{node}/explanation").json()["text"] == ""
+    assert ann.get(f"/api/v1/documents/{node}/preview").status_code == 403
+    assert ann.get(f"/api/v1/documents/{node}/explanation").json()["text"] != ""
+    assert console.box.requests(path=f"{node}/content", user="ann", status=200)

@@ -1,5 +1,6 @@
 """Finding documents, and all that is known of one."""
 
+import asyncio
 import csv
 import io
 import re
@@ -20,6 +21,7 @@ from ...worker.ledger.tables import documents
 from ...worker.outcomes import HIDDEN, Status, explain
 from ...worker.sweep import DOCUMENTS
 from ..access import Auditor, Visitor
+from ..like import holds
 from ..listing import Listing, page, visible_among, walk
 from .shapes import Document, Filter, Page, Shape, Text
 
@@ -46,12 +48,14 @@ class DocumentFilter(Filter):
 
     @property
     def listing(self) -> Listing:
-        conditions = [or_(_row.reason.is_(None), _row.reason.not_in(HIDDEN))]
+        conditions = []
         if self.q:
             conditions.append(_row.node_id == self.node_id if self.node_id else _name_holds(self.q))
         if self.status:
             conditions.append(_row.status == self.status)
-        return Listing(_row.first_seen_at, conditions)
+        return Listing(
+            _row.first_seen_at, [*conditions, or_(_row.reason.is_(None), _row.reason.not_in(HIDDEN))]
+        )
 
 
 class Entry(Shape):
@@ -106,6 +110,7 @@ async def export_documents(visitor: Auditor, wanted: Annotated[DocumentFilter, Q
             if node:
                 values = Document.of(visitor, record, node).model_dump(mode="json")
                 yield _csv_line(values[name] for name in _EXPORTED)
+                await asyncio.sleep(0)  # So that a download that was given up is noticed.
 
     headers = {"content-disposition": 'attachment; filename="pigeonhole-documents.csv"'}
     return StreamingResponse(lines(), media_type="text/csv", headers=headers)
@@ -121,15 +126,22 @@ async def get_document(visitor: Auditor, id: str) -> Details:
         Entry(**entry._mapping, explanation=explain(entry.reason, None))
         for entry in await ledger.read(decisions.history_of, id)
     ]
-    return Details(**dict(document), decision=decision and Decision.model_validate(decision), history=history)
+    return Details(
+        **dict(document), decision=Decision.model_validate(decision) if decision else None, history=history
+    )
 
 
 def _name_holds(part: str) -> ColumnElement[bool]:
     if part.isascii():
-        return _row.name.icontains(part, autoescape=True)
-    # SQLite's LIKE knows the case of ASCII letters only, and a Mac spells accents as separate marks.
-    spellings = {re.escape(unicodedata.normalize(form, part)) for form in ("NFC", "NFD")}
-    return _row.name.regexp_match("(?i)" + "|".join(spellings))
+        return holds(_row.name, part)
+    # LIKE may know the case of ASCII letters only, and a Mac spells accents as separate marks.
+    spellings = {"".join(map(_either_case, unicodedata.normalize(form, part))) for form in ("NFC", "NFD")}
+    return _row.name.regexp_match("|".join(spellings))
+
+
+def _either_case(character: str) -> str:
+    cases = {character, character.lower(), character.upper()}
+    return f"(?:{'|'.join(map(re.escape, cases))})" if len(cases) > 1 else re.escape(character)
 
 
 async def _unseen(visitor: Visitor, wanted: DocumentFilter, most: int) -> list[Document]:

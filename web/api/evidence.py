@@ -51,8 +51,9 @@ async def explain_document(visitor: Auditor, id: str) -> Evidence:
 )
 async def preview_document(visitor: Auditor, id: str) -> Response:
     """Give a picture of page one."""
-    contents = visitor.services.contents
-    async with contents.download(await visitor.see(id)) as content:
+    node, contents = await visitor.see(id), visitor.services.contents
+    await visitor.check_content_right(node)
+    async with contents.download(node) as content:
         picture = await run_in_threadpool((await contents.document(content)).preview)
     if picture is None:
         raise HTTPException(404, "This format has no page picture.")
@@ -77,7 +78,7 @@ async def evidence_for(visitor: Visitor, record: Record | None, node: Node) -> E
         )
 
     try:
-        content_hash, evidence = await read(visitor.services, node, record, gather)
+        content_hash, evidence = await read(visitor, node, record, gather)
     except CANNOT_READ as error:
         return Evidence(problem=str(error))
     return evidence.model_copy(update={"content_hash": content_hash})

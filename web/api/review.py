@@ -11,6 +11,7 @@ from ...worker.ledger import now
 from ...worker.ledger.tables import decisions, documents
 from ...worker.scope import below_company_home
 from ..access import Auditor, Reviewer, Visitor
+from ..like import starts_with
 from ..listing import Listing, Seen, page
 from .shapes import Document, Filter, Order, Page, Shape, Share, Text
 
@@ -47,7 +48,8 @@ class QueueFilter(Filter):
         if self.max_confidence is not None:
             conditions.append(confidence <= self.max_confidence)
         if folder := below_company_home(self.folder or "").rstrip("/"):
-            conditions.append((_row.folder + "/").istartswith(f"{folder}/", autoescape=True))
+            # The second implies the first, which is the quicker way to rule a row out.
+            conditions += [starts_with(_row.folder, folder), starts_with(_row.folder + "/", f"{folder}/")]
         return Listing(_row.confidence if self.order == "surest" else _row.review_priority, conditions)
 
 

@@ -62,7 +62,7 @@ async def group_unlabelled(visitor: Auditor, wanted: Annotated[Batch, Query()]) 
 
     async def look(seen: Seen) -> tuple[str, Unlabelled]:
         try:
-            _, (text, pictured) = await read(visitor.services, seen.node, seen.record, _first_page)
+            _, (text, pictured) = await read(visitor, seen.node, seen.record, _first_page)
         except CANNOT_READ:
             text, pictured = "", False
         return text, Unlabelled(
