@@ -1,5 +1,7 @@
 """`pigeonhole extract`, and the options of every command that reads files."""
 
+import io
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -82,6 +84,8 @@ def extract(
         facts = {"format": document.format, "pages": document.page_count, "omissions": document.omissions}
         return {"path": str(path), "text": text, **facts}
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     failures = 0
     # The reader closes first, so that Ctrl-C does not wait for the files still queued.
     with ThreadPoolExecutor(reader.processes) as threads, reader:

@@ -16,7 +16,7 @@ _SIGNATURES = {
     "mail": re.compile(
         rb"(?:\xef\xbb\xbf)?\s{0,64}(?:From .*\n)?(?=[!-9;-~]+:)(?:(?:[!-9;-~]+:|[ \t]).*\n){0,1000}?"
         rb"(?:mime-version: *1|content-type: *\w+/|content-transfer-encoding:|received: +(?:from|by) .*\.\w"
-        rb"|(?:message-id|return-path): *<|(?:subject|from):.*=\?.+\?[bq]\?)",
+        rb"|(?:message-id|return-path): *<|(?:subject|from):.*=\?[\w-]+\?[bq]\?)",
         re.IGNORECASE,
     ),
     # Viewers accept a PDF whose header comes after up to a kilobyte of something else.

@@ -129,7 +129,10 @@ class PdfPage(Page):
         # Just under, so that rounding up gives a scan its own size and PDFium need not resample it.
         scale *= 1 - 1e-6
         bitmap = self._page.render(
-            scale, grayscale=not colour, draw_annots=annotations, may_draw_forms=annotations
+            scale,  # pyright: ignore[reportArgumentType]
+            grayscale=not colour,
+            draw_annots=annotations,
+            may_draw_forms=annotations,
         )
         return bitmap.to_pil().convert("RGB" if colour else "L")
 

@@ -118,7 +118,7 @@ def _flatten(picture: Image.Image, mode: str) -> Image.Image:
     layer = picture.convert("RGBA")
     alpha, page = layer.getchannel("A"), layer.convert(mode)
     # White writing on nothing would vanish on white paper.
-    visible = page.convert("L").histogram(alpha.point(lambda opacity: 255 * (opacity > 127)))
+    visible = page.convert("L").histogram(alpha.point([0] * 128 + [255] * 128))
     if sum(visible[:200]) == 0 and sum(visible) < page.width * page.height / 2:
         page = ImageOps.invert(page)
     return Image.composite(page, Image.new(mode, page.size, "white"), alpha)

@@ -9,11 +9,12 @@ from ..errors import Unreadable
 from .content import Content, Context, Page
 
 _HTML = re.compile(
-    r"\s*(?:<(?:\?|!--).*?>\s*){0,5}<(?:!doctype\s+html|html|head|body|meta|title|div|p|h[1-6]|table|span|style"
+    r"\s*+(?>(?:<\?.*?>|<!--.*?-->)\s*)*+<(?:!doctype\s+html|html|head|body|meta|title|div|p|h[1-6]|table|span|style"
     r"|script|link|a|b|br|font|center|ul|pre|section|article)[\s/>]|.{0,512}<html[\s>].*<(?:body|head)",
     re.IGNORECASE | re.DOTALL,
 )
 _WIDE_OR_BINARY = re.compile(rb"\A(?:\xff\xfe|\xfe\xff)|[\x01-\x08\x10-\x19]")
+_COLOUR_CODES = re.compile(rb"\x1b\[[\d;]*m")
 _HIDDEN = {"script", "style", "template", "xml"}
 _BREAKS = dict.fromkeys(["td", "th", "option", "button"], " ") | dict.fromkeys(
     re.split(
@@ -40,16 +41,16 @@ def decode(data: bytes) -> str:
 
 
 def _without_stray_controls(data: bytes) -> bytes:
-    """Old programs leave NULs and end-of-file marks in text. In UTF-16, they are parts of characters."""
-    body = data.rstrip(b"\0\x1a")
+    """Old programs leave NULs, end marks and colour codes in text. In UTF-16 such bytes belong there."""
+    body = _COLOUR_CODES.sub(b"", data.rstrip(b"\0\x1a"))
     kept = body.replace(b"\0", b"")
     return data if len(kept) <= 0.8 * len(body) or _WIDE_OR_BINARY.search(kept, 0, 4096) else kept
 
 
 def html_to_text(html: str) -> str:
     parser = _VisibleText()
-    parser.feed(html)
-    parser.close()
+    # A last tag flushes the text. close() would, too, but takes quadratic time over unfinished tags.
+    parser.feed(html + "<br>")
     return "".join(parser.parts)
 
 

@@ -18,10 +18,12 @@ def crop(page: np.ndarray, strip: Strip, height: int) -> np.ndarray:
     line = _straightened(page, strip, height)
     if strip.light:
         line = 255 - line
+    line = _evenly_lit(line)
     levels = np.bincount(line[height // 4 : -height // 4 : 2].ravel()).cumsum()
     ink, paper = np.searchsorted(levels, levels[-1] * np.array([0.04, 0.8])).tolist()
     brightness = np.clip((np.arange(256) - ink) / max(paper - ink, 24), 0, 1)
     line = cv2.LUT(line, (255 * brightness * np.sqrt(brightness)).astype(np.uint8))
+    _erase_rules(line)
 
     # Empty stretches cost as much as letters, and at the ends they are read as stray quotes.
     inked = line[height // 5 : -height // 5].min(axis=0) < 150
@@ -32,6 +34,29 @@ def crop(page: np.ndarray, strip: Strip, height: int) -> np.ndarray:
         first, last = np.flatnonzero(inked)[[0, -1]]
         columns = columns[(columns >= first - end) & (columns <= last + end + 2)]
     return line[:, columns[: len(columns) // 3 * 3]] if len(columns) >= _FEWEST_COLUMNS else line
+
+
+def _evenly_lit(line: np.ndarray) -> np.ndarray:
+    """Take out the shadow that falls along a photographed line."""
+    height = len(line)
+    paper = cv2.dilate(line.max(axis=0, keepdims=True), np.ones((1, height | 1), np.uint8))
+    if paper.min() > 235:
+        return line
+    return cv2.divide(
+        line, np.repeat(np.maximum(cv2.blur(paper, (height, 1)), 30), height, axis=0), scale=255
+    )
+
+
+def _erase_rules(line: np.ndarray) -> None:
+    """The borders of a table cell run right through the margins, and would be read as brackets."""
+    dark = (line < 190).view(np.uint8)
+    height, width = dark.shape
+    upright = dark.sum(axis=0) >= 0.92 * height
+    level = dark.sum(axis=1) >= 0.9 * width
+    level[height // 6 : -height // 4] = False
+    if upright.any():
+        line[:, np.convolve(upright, np.ones(3), "same") > 0] = 255
+    line[level] = 255
 
 
 def _straightened(page: np.ndarray, strip: Strip, height: int) -> np.ndarray:

@@ -86,7 +86,7 @@ def _blobs(ink: np.ndarray) -> tuple[Boxes, float]:
     votes = np.minimum(sizes, 20).cumsum()
     size = max(float(sizes[np.searchsorted(votes, votes[-1] / 2)]), 5)
     if (long > 6 * size).any():
-        rules = _opened(ink, 6 * size, 1) | _opened(ink, 1, 4.5 * size)
+        rules = cv2.bitwise_or(_opened(ink, 6 * size, 1), _opened(ink, 1, 4.5 * size))
         bold = _opened(ink, max(0.6 * size, 4), max(0.6 * size, 4))
         rules = cv2.dilate(rules, np.ones((2, 2), np.uint8))
         boxes, area = _components(cv2.subtract(ink, cv2.subtract(rules, bold)))

@@ -37,7 +37,7 @@ def find_strips(glyphs: Glyphs, turns: int = 0) -> list[Strip]:
         kinds = [Boxes(b.top, width - b.right, b.bottom, width - b.left) for b in kinds]
     slope = _slope(max(kinds, key=lambda boxes: len(boxes.left)))
     return [
-        Strip(*(side * glyphs.shrink for side in sides), slope, tilt, count, light)
+        Strip._make([*(side * glyphs.shrink for side in sides), slope, tilt, count, light])
         for light, boxes in enumerate(kinds)
         for *sides, tilt, count in _lines(boxes, slope, glyphs.size, fewest=1 + 2 * light)
     ]
@@ -202,4 +202,4 @@ def _swallowed(lines: Boxes, glyphs: np.ndarray) -> np.ndarray:
     middle = (one.top + one.bottom) / 2
     level = (middle > others.top - margin) & (middle < others.bottom + margin)
     alike = (one.height < 2.5 * others.height) & (others.height < 4 * one.height)
-    return (inside & level & alike & (glyphs[:, None] < glyphs[None, :])).any(axis=1)
+    return np.sum(inside & level & alike & (glyphs[:, None] < glyphs[None, :]), axis=1) > 0

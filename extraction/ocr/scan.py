@@ -1,6 +1,7 @@
 """One page of pixels: put it upright, then read its top, then the rest."""
 
 import math
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -140,7 +141,7 @@ class PlainScan(Scan):
 
 
 def open_scan(page: Image.Image, options: ReadingOptions) -> Scan:
-    return (Scan if options.engine != "pytesseract" else PlainScan)(page, options)
+    return (Scan if options.engine == "fast" else PlainScan)(page, options)
 
 
 def _beginning(strip: Strip) -> Strip:
@@ -150,9 +151,20 @@ def _beginning(strip: Strip) -> Strip:
 
 
 def _credible(lines: list[Line]) -> list[Line]:
-    """Specks and textures read as a few doubtful characters."""
+    """Specks and textures read as a few doubtful characters. A lone digit in a row of text is kept."""
     needed = (2, 0.92, 0.85, 0.78, 0.68, 0.6)
-    return [line for line in lines if line.confidence >= needed[min(sum(map(str.isalnum, line.text)), 5)]]
+    sure = [line.confidence >= needed[min(sum(map(str.isalnum, line.text)), 5)] for line in lines]
+    rows = np.array([(line.top, line.bottom) for line in compress(lines, sure)]).reshape(-1, 2)
+
+    def is_cell(line: Line) -> bool:
+        offsets = np.abs(rows - (line.top, line.bottom)).max(axis=1)
+        return bool((offsets < 0.25 * (line.bottom - line.top)).any())
+
+    return [
+        line
+        for line, is_sure in zip(lines, sure, strict=True)
+        if is_sure or (line.text.isdigit() and line.confidence > 0.5 and is_cell(line))
+    ]
 
 
 def _best_of(lines: list[Line], rivals: list[Line]) -> list[Line]:

@@ -7,8 +7,8 @@ import numpy as np
 from .traineddata import TrainedData
 
 _WORD = re.compile(r"[^\W_]{3,}")
-_NUMBER_EDGE = re.compile(r"(?<=[a-z])(?=\d)|(?<=\d)(?=[a-z])")
-_SPACE, _FAINT_SPACE = 0, 0.05
+_SEAM = re.compile(r"(?<=[a-z])(?=[\dA-Z])|(?<=\d)(?=[a-z])")
+_SPACE, _FAINT_SPACE = 0, 0.02
 _SURE = 0.97
 _FAINTEST = 0.005
 # How much less likely than the plain reading a known word may be, as a natural logarithm.
@@ -25,7 +25,7 @@ class Speller:
     def __init__(self, data: TrainedData) -> None:
         self._data = data
         self._spellings = {code: data.alphabet[index] for code, index in data.codes.items()}
-        self._prefixes = {code[:length] for code in data.codes for length in range(1, len(code))}
+        self._longest_code = max(map(len, data.codes))
         self._labels = {index: code[0] for code, index in data.codes.items() if len(code) == 1}
         self._letter_bits = len(data.alphabet).bit_length()
         self._nodes: dict[int, dict[int, Place]] = {_NO_NODE: {}}
@@ -45,29 +45,30 @@ class Speller:
             starts, ends = [0, *edges[1:][spoken].tolist()], [*edges[:-1][spoken].tolist(), len(labels)]
 
             def space_before(index: int) -> str:
-                """The network is slow to see a space beside a number, as in "Page 2"."""
+                """The network is slow to see a narrow space, as in "Page 2" or "Net Amount"."""
                 return " " * int(chances[starts[index] : ends[index], _SPACE].max(initial=0) > _FAINT_SPACE)
 
             def settle(word: re.Match[str]) -> str:
                 steps = slice(starts[word.start()], ends[word.end()])
                 if self._knows(said[slice(*word.span())]):
                     return word[0]
-                if sum(map(str.isdigit, word[0])) > len(word[0]) // 5 or word[0][-1].isdigit():
-                    return _NUMBER_EDGE.sub(lambda edge: space_before(word.start() + edge.start()), word[0])
-                return (best[steps].min() < _SURE and self._likeliest_word(chances[steps])) or word[0]
+                spaced = _SEAM.sub(lambda seam: space_before(word.start() + seam.start()), word[0])
+                is_code = sum(map(str.isdigit, word[0])) > len(word[0]) // 5 or word[0][-1].isdigit()
+                if is_code or spaced != word[0] or best[steps].min() >= _SURE:
+                    return spaced
+                return self._likeliest_word(chances[steps]) or word[0]
 
             text = _WORD.sub(settle, text)
         return text.strip(), confidence
 
     def _text(self, labels: list[int]) -> str:
-        text, code = [], ()
-        for label in labels:
-            code += (label,)
-            if code not in self._spellings and code not in self._prefixes:
-                code = (label,)
-            if code in self._spellings:
-                text.append(self._spellings[code])
-                code = ()
+        """One Chinese character's code can be the beginning of another's, so the longest match wins."""
+        text, start = [], 0
+        while start < len(labels):
+            codes = (tuple(labels[start : start + length]) for length in range(self._longest_code, 0, -1))
+            code = next((code for code in codes if code in self._spellings), ())
+            text.append(self._spellings.get(code, ""))
+            start += len(code) or 1
         return "".join(text)
 
     def _knows(self, labels: list[int]) -> bool:

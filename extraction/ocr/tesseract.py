@@ -87,6 +87,6 @@ class Tesseract:
             return pytesseract.image_to_data(Image.fromarray(page), self._languages, config)
         height, width = page.shape
         self._api.SetPageSegMode(mode)  # pyright: ignore[reportArgumentType]
-        self._api.SetImageBytes(page.tobytes(), width, height, 1, width)
+        self._api.SetImageBytes(page.tobytes(), width, height, 1, width)  # pyright: ignore[reportArgumentType]
         self._api.SetSourceResolution(300)
         return self._api.GetTSVText(0)
