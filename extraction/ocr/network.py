@@ -33,6 +33,7 @@ class Network:
         _, self.height, _, depth, _ = front[0].numbers
         if (depth, front[1].numbers, front[3].numbers) != (1, (1, 1), (3, 3)) or not self.height:
             raise UnusualModel
+        self.is_ideographic = any(len(code) > 1 for code in data.codes)
         self._speller = Speller(data)
         self._summarise = _column_graph(front[2], front[4])
         self._label = _line_graph(back)

@@ -37,6 +37,8 @@ class Recogniser:
             doubtful = [index for index, (_, confidence) in enumerate(results) if confidence < _BEYOND_DOUBT]
             readings = engine.read([crop(page, strips[index], engine.height) for index in doubtful])
             for index, (text, confidence) in zip(doubtful, readings, strict=True):
+                if engine.is_ideographic and text.isascii() and len(self._engines) > 1:
+                    confidence *= 0.96  # It reads Latin letters surely, but loses the spaces between words.
                 if confidence > results[index][1]:
                     results[index] = tidy(text), confidence
         return results

@@ -19,6 +19,7 @@ _MARGIN = 12
 
 class Tesseract:
     height = 48
+    is_ideographic = False
 
     def __init__(self, folder: Path, options: ReadingOptions) -> None:
         self._folder = folder
