@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 MOST_ROWS = 20_000
-# Prior precisions, for scores of spread one: of a member's weight, of a type's factor on it, of a type's bias.
-MEMBER_STIFFNESS = 1.0
-FACTOR_STIFFNESS = 10.0
-BIAS_STIFFNESS = 5.0
+# Prior precisions, for scores of spread one: of a member's weight, and of a type's factor on it and bias.
+MEMBER_STIFFNESS = 2.0
+FACTOR_STIFFNESS = 15.0
+BIAS_STIFFNESS = 3.0
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -42,7 +42,7 @@ class MobileNet:
         from PIL.Image import Resampling
 
         pixels = np.asarray(picture.convert("L").resize((WIDTH, HEIGHT), Resampling.BILINEAR), np.float32)
-        return np.concatenate(self._session.run(None, {"page": pixels[None, None]}))
+        return np.concatenate([*map(np.asarray, self._session.run(None, {"page": pixels[None, None]}))])
 
     @cached_property
     def _session(self) -> "InferenceSession":

@@ -35,7 +35,7 @@ def group_similar(documents: Sequence[Item], reader: Reader | None = None) -> li
 
 def _clusters(texts: list[str]) -> np.ndarray:
     """K-means in a latent space, with the number of clusters that separates them best."""
-    from scipy.sparse import hstack
+    from scipy.sparse import csr_array, hstack
     from sklearn.cluster import KMeans
     from sklearn.metrics import silhouette_score
     from sklearn.preprocessing import normalize
@@ -43,9 +43,13 @@ def _clusters(texts: list[str]) -> np.ndarray:
 
     if len(set(texts)) < 4:
         return np.unique(texts, return_inverse=True)[1]
-    matrix = hstack(list(Vocabulary.learn(texts, rarest=2).matrices(texts)[0].values()), "csr")
-    left, spread, _ = randomized_svd(matrix, min(50, *matrix.shape), n_iter=3, random_state=0)
-    points = normalize(left * spread)
+    vocabulary = Vocabulary.learn(texts)
+    lone = vocabulary.lone_terms(len(texts))
+    if lone.all():
+        return np.arange(len(texts))
+    matrix = csr_array(hstack(list(vocabulary.matrices(texts, lone)[0].values())))[:, np.flatnonzero(~lone)]
+    left, spread, _ = randomized_svd(matrix, min(50, len(texts), int((~lone).sum())), random_state=0)
+    points = np.asarray(normalize(left * spread))
     most = min(MOST_GROUPS, len(np.unique(points.round(4), axis=0)) // 2)
     if most < 2:
         return np.zeros(len(texts), dtype=int)

@@ -36,8 +36,8 @@ class Vocabulary:
     """For each block, how far into a text it looks; 0 if it is not used."""
 
     @classmethod
-    def learn(cls, texts: Sequence[str], rarest: int = 1, most_terms: int = MOST_TERMS_A_BLOCK) -> Self:
-        """Keep the commonest terms of each block, of those in at least `rarest` texts."""
+    def learn(cls, texts: Sequence[str], most_terms: int = MOST_TERMS_A_BLOCK) -> Self:
+        """Keep the commonest terms of each block. Of a sample, keep none that only one text has."""
         reaches, terms_a_text = _affordable_reaches(texts)
         sample = texts[:: 1 + int(len(texts) * terms_a_text / MOST_TERMS_SAMPLED)]
         keys, counts = np.unique(
@@ -46,7 +46,7 @@ class Vocabulary:
         kept = np.zeros(len(keys), dtype=bool)
         for block in _block_slices(keys):
             kept[block][np.argsort(-counts[block], kind="stable")[:most_terms]] = True
-        kept &= counts >= min(rarest, counts.max(initial=0))
+        kept &= (counts > 1) | (len(sample) == len(texts))
         idf = 1 + np.log((1 + len(sample)) / (1 + counts[kept]))
         return cls(keys[kept], idf.astype(np.float32), reaches)
 
@@ -55,6 +55,10 @@ class Vocabulary:
         """The columns of each block that has any."""
         blocks = zip(BLOCKS, _block_slices(self.keys), strict=True)
         return {name: columns for name, columns in blocks if columns.stop > columns.start}
+
+    def lone_terms(self, texts: int) -> np.ndarray:
+        """Which columns occur in just one of the `texts` that the vocabulary was learned from."""
+        return self.idf > 1 + np.log((1 + texts) / 2.5)
 
     def find(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which of the keys are known, and the columns of those."""

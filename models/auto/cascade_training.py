@@ -22,7 +22,7 @@ from .text_training import TextTrainer
 PICTURE_PENALTY = 0.03
 ENOUGH_SCANS_A_TYPE = 10
 ENOUGH_TO_STOP_EARLY = 50
-ALLOWED_LOSS = 0.002
+ALLOWED_LOSS = 0.001
 """The expected accuracy that each early step may give up."""
 LOWEST_STOP, CAUTIOUS_STOP = 0.6, 0.9
 STRANGE_SHARE = 0.05

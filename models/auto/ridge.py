@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -80,11 +80,10 @@ class SparseView:
 
     @cached_property
     def _gram(self) -> np.ndarray:
-        # Common terms are quickest as a dense product, rare ones as a sparse one, and lone ones add nothing.
-        counts = np.bincount(self.matrix.indices, minlength=self.matrix.shape[1])
-        is_common = counts > max(1, 0.04 * self.matrix.shape[0])
+        # Common terms are quickest as a dense product, and rare ones as a sparse one.
+        is_common = self.matrix.count_nonzero(axis=0) > 0.04 * (len(self.matrix.indptr) - 1)
         common = self.matrix[:, np.flatnonzero(is_common)].toarray()
-        rare = self.matrix[:, np.flatnonzero(~is_common & (counts > 1))]
+        rare = self.matrix[:, np.flatnonzero(~is_common)]
         return common @ common.T + (rare @ rare.T).toarray()
 
     def times(self, coefficients: np.ndarray) -> np.ndarray:
@@ -103,11 +102,13 @@ def solve(views: Sequence[View], problem: Problem, penalty: float, tick: Callabl
     targets = problem.memberships - problem.memberships.mean(axis=0)
     if problem.exact:
         tick()
-        return _solve_exactly(sum(view.gram() for view in views) / len(views), targets, problem, penalty)
+        return _solve_exactly(
+            reduce(np.add, (view.gram() for view in views)) / len(views), targets, problem, penalty
+        )
 
     def times(coefficients: np.ndarray) -> np.ndarray:
         tick()
-        return sum(in_parallel(lambda view: view.times(coefficients), views)) / len(views)
+        return reduce(np.add, in_parallel(lambda view: view.times(coefficients), views)) / len(views)
 
     seen = (~problem.tested).astype(np.float32)[:, None]
     partial = _conjugate_gradients(lambda a: times(a) * seen + penalty * a, targets * seen, 0 * targets)

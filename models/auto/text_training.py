@@ -15,8 +15,8 @@ from .likeness import LikenessView
 from .ridge import Problem, SparseView, View, solve
 from .text_model import TextModel, fading
 
-PENALTY = 0.25
-SMOOTHING = 0.02
+PENALTY, LARGE_SET_PENALTY = 0.25, 0.5
+SMOOTHING = 0.05
 MOST_WEIGHTS_A_BLOCK = 5_000_000
 NEARLY_PERFECT = 0.98
 HEAD = ("head phrases", "head characters", "title characters")
@@ -44,13 +44,16 @@ class TextTrainer:
     ) -> None:
         self._texts, self._problem, self._names, self._seed, self._tick = texts, problem, names, seed, tick
         most_terms = min(MOST_TERMS_A_BLOCK, MOST_WEIGHTS_A_BLOCK // problem.types)
-        self._vocabulary = vocabulary = Vocabulary.learn(texts, 1 if problem.exact else 2, most_terms)
+        self._vocabulary = vocabulary = Vocabulary.learn(texts, most_terms)
         if not vocabulary.slices:
             raise TrainingError("The examples hold no words to learn from")
         # A term of one example alone would be unknown if that example were new, so it must not count there.
-        lone = vocabulary.idf > 1 + np.log((1 + len(texts)) / 2.5) if problem.exact else None
+        lone = vocabulary.lone_terms(len(texts))
         self._matrices, self._coverage = vocabulary.matrices(texts, lone, tick)
-        self._views: dict[str, View] = {name: SparseView(matrix) for name, matrix in self._matrices.items()}
+        self._views: dict[str, View] = {}
+        for block, matrix in self._matrices.items():
+            shared = ~lone[vocabulary.slices[block]]
+            self._views[block] = SparseView(matrix if shared.all() else matrix[:, np.flatnonzero(shared)])
         self._usual_coverage = 0.8 * float(np.quantile(self._coverage, 0.02))
 
     def train(self, lexicon: Callable[[], Lexicon | None]) -> TextTraining:
@@ -90,7 +93,8 @@ class TextTrainer:
         return self._vocabulary, np.concatenate(weights)
 
     def _ridge(self, views: list[str]) -> Member:
-        solution = solve([self._views[name] for name in views], self._problem, PENALTY, self._tick)
+        penalty = PENALTY if self._problem.exact else LARGE_SET_PENALTY
+        solution = solve([self._views[name] for name in views], self._problem, penalty, self._tick)
 
         def weights(name: str) -> np.ndarray | None:
             if name not in views:
