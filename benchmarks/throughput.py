@@ -17,15 +17,15 @@ import psutil
 from sqlalchemy import func, select
 
 from pigeonhole.sandbox import Sandbox
-from pigeonhole.sandbox.samples import sample
+from pigeonhole.sandbox.samples import KINDS, sample
 from pigeonhole.worker.ledger.tables import documents
 from tests.support.brokers import Kafka
 from tests.support.postgres import Postgres
 from tests.support.processes import Server, wait_until
 from tests.support.replica import Replica
-from tests.support.site import KINDS, Site
+from tests.support.site import Site
 
-TEST_SETTINGS = ("processes", "sweep_seconds", "undo_seconds", "locked_retry_seconds", "shutdown_seconds")
+CONNECTIONS = ("alfresco_url", "alfresco_user", "alfresco_password", "database_url")
 SCANS = 40
 
 
@@ -69,14 +69,15 @@ def _cpu(processes: list[psutil.Process]) -> float:
 
 @contextmanager
 def open_bench(on_postgres: bool) -> Iterator[Bench]:
-    """Default settings, and a model of three types."""
+    """Default settings, and the default model. It has learned from texts, so every scan needs OCR."""
     with ExitStack() as stack:
         folder, topic = stack.enter_context(TemporaryDirectory()), stack.enter_context(Kafka()).url
         database = stack.enter_context(Postgres()) if on_postgres else None
         url = database.database_url() if database else f"sqlite:///{folder}/ledger.db"
         site = stack.enter_context(closing(Site(stack.enter_context(Sandbox(events=topic)), url)))
-        site.values = {name: value for name, value in site.values.items() if name not in TEST_SETTINGS}
-        site.configure(events_url=topic).serve_model()
+        site.values = {name: site.values[name] for name in CONNECTIONS}
+        site.box.load_samples(30)
+        site.configure(events_url=topic).train()
         worker = stack.enter_context(Replica(site.environment))
         wait_until(lambda: worker.metric("pigeonhole_source_state", state="consuming"))
         bench = Bench(site, worker, database)

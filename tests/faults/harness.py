@@ -63,7 +63,7 @@ class FaultRun:
         self._stack.close()
 
     def run(self, uploads, rounds=1):
-        """Return what is wrong with the nodes at the end, which should be nothing."""
+        """Return what is wrong with the nodes at the end, and any errors logged. That should be nothing."""
         # A third killed reader could rightly park a document.
         schedule = [self._kill_readers] * min(rounds, 2) + rounds * [
             self._kill_worker,
@@ -83,12 +83,14 @@ class FaultRun:
         self._wait(lambda: self.people.review(self._console()))
         self._check_events_flow()
         self.box.flush_events()
-        return self._complaints_once_settled()
+        return self._complaints_once_settled() + self._logged_errors()
 
     def complaints(self):
+        return self.people.complaints(load_model(model_file()), self._reader)
+
+    def _logged_errors(self):
         logs = "".join(replica.earlier_logs + replica.log for replica in self.replicas)
-        errors = [line for line in logs.splitlines() if '"level": "error"' in line or "Traceback" in line]
-        return self.people.complaints(load_model(model_file()), self._reader) + errors
+        return [line for line in logs.splitlines() if '"level": "error"' in line or "Traceback" in line]
 
     def _open(self, stack):
         postgres, activemq, kafka = self._servers or (None, None, None)
