@@ -51,10 +51,13 @@ class Review:
 
     async def visible(self, alfresco: Alfresco, node_id: str) -> Node:
         """The node as this person sees it now. `NotFound` if they may not, or if it is confidential."""
+        scope = self._services.scope
         try:
             node = await alfresco.node(node_id)
             if node.is_file and node.id == node_id:
-                await self._services.scope.look(node_id)
+                # A person who cannot see the whole path may miss a mark that the service account sees.
+                if not node.path_is_complete or await scope.confidential_mark(node):
+                    await scope.look(node_id)
                 return node
         except (Gone, Forbidden):
             pass
