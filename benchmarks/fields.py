@@ -51,9 +51,7 @@ def main(folder: Path) -> None:
         print(f"| Exact match, {name} | {figures['exact_match']:.1%} of {figures['values']} |")
     print(f"| Training, with cross-validation | {seconds:.1f} s |")
     print(f"| Extraction, a receipt | {milliseconds_each(model, texts):.1f} ms |")
-    print(
-        f"| Extraction, {FULL_PAGE_WORDS} words or more | {milliseconds_each(model, pages):.1f} ms |"
-    )
+    print(f"| Extraction, {FULL_PAGE_WORDS} words or more | {milliseconds_each(model, pages):.1f} ms |")
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ def extract(
     paths: PathsArgument,
     model: ModelOption,
     languages: LanguagesOption = "eng",
-    engine: EngineOption = "tesserocr",
+    engine: EngineOption = "fast",
     as_json: JsonOption = False,
 ) -> None:
     """Print the fields of files."""

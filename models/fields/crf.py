@@ -4,13 +4,17 @@ A field has one value a document, so whole spans compete with each other and wit
 own best path would mark any number of spans, and give none of them a probability.
 """
 
+import math
 import tempfile
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pycrfsuite import Tagger, Trainer  # pyright: ignore[reportAttributeAccessIssue]
+
+from .features import GAPS_AFTER, GAPS_BEFORE
 
 # Outside a value; its beginning, inside and end; a value of a single token.
 TAGS = "OBIES"
@@ -22,7 +26,11 @@ SETTINGS = {
     "feature.possible_transitions": True,
 }
 NEGLIGIBLE_WEIGHT = 0.005
+EDGE_PRIOR = 0.75
 CANDIDATES = 20
+
+Tagged = tuple[list[list[str]], list[str]]
+"""A text's tokens: the features and the tag of each."""
 
 
 def tag(length: int, spans: Iterable[range]) -> list[str]:
@@ -34,7 +42,7 @@ def tag(length: int, spans: Iterable[range]) -> list[str]:
     return tags
 
 
-def fit(sequences: Iterable[tuple[list[list[str]], list[str]]]) -> tuple[dict[str, list[float]], np.ndarray]:
+def fit(sequences: Sequence[Tagged]) -> tuple[dict[str, list[float]], np.ndarray]:
     """Learn from features and tags. Gives each feature's weight for every tag, and the 5 x 5 transitions.
 
     Both are relative to staying outside a value.
@@ -60,7 +68,26 @@ def fit(sequences: Iterable[tuple[list[list[str]], list[str]]]) -> tuple[dict[st
         for feature, row in weights.items()
         if max(row) - min(row) > NEGLIGIBLE_WEIGHT
     }
+    _discourage_rare_edges(relative, sequences)
     return relative, transitions - transitions[OUTSIDE, OUTSIDE]
+
+
+def _discourage_rare_edges(weights: dict[str, list[float]], sequences: Sequence[Tagged]) -> None:
+    """From few examples, regularised weights barely learn that values never start or end within a line."""
+    for gaps, edge in ((GAPS_BEFORE, BEGIN), (GAPS_AFTER, END)):
+        seen = Counter(
+            gap
+            for features, tags in sequences
+            for names, label in zip(features, tags, strict=True)
+            if label in (TAGS[edge], TAGS[SINGLE])
+            for gap in gaps
+            if gap in names
+        )
+        for gap in gaps:
+            penalty = EDGE_PRIOR * math.log((seen[gap] + 0.5) / (max(seen.values(), default=0) + 0.5))
+            row = weights.setdefault(gap, [0.0] * len(TAGS))
+            row[edge] += penalty
+            row[SINGLE] += penalty
 
 
 def likeliest_spans(scores: np.ndarray, transitions: np.ndarray, longest: int) -> list[tuple[range, float]]:

@@ -14,6 +14,9 @@ _DATE, _AMOUNT = "<date>", "<amount>"
 # Sums are looked for among an amount's neighbours only, which keeps the work linear.
 _NEARBY_AMOUNTS = 4
 _LINE_WORDS = 8
+# Each token has one of each: what parts it from the token before, and from the one after.
+GAPS_BEFORE = ("gap-=line", "gap-=space", "gap-=none")
+GAPS_AFTER = ("gap+=line", "gap+=space", "gap+=none")
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def train(
     for name, figures in model.report["fields"].items():
         figures |= {"kind": kinds.get(name), "not_in_text": figures["values"] - found[name]}
     model.report["warnings"] = [
-        f"{name} was not learned: {found[name]} texts hold its value, and it takes {LEAST_EXAMPLES}."
+        f"{name} was not learned: it takes {LEAST_EXAMPLES} documents with its value, and has {found[name]}."
         for name in kinds
         if name not in learnable
     ]
@@ -151,7 +151,7 @@ def _fit(
     for name, kind in kinds.items():
         step()
         table, moves = crf.fit(
-            (lesson.features, lesson.tags[name]) for lesson in lessons if name in lesson.tags
+            [(lesson.features, lesson.tags[name]) for lesson in lessons if name in lesson.tags]
         )
         longest = max((lesson.lengths.get(name, 0) for lesson in lessons), default=0)
         spellings = _spellings(name, lessons) if kind is Kind.TEXT else {}
@@ -161,8 +161,7 @@ def _fit(
     vocabulary = {feature: row for row, feature in enumerate(sorted(set().union(*tables)), 1)}
     weights = np.zeros((len(vocabulary) + 1, len(fields), len(crf.TAGS)), np.float32)
     for index, table in enumerate(tables):
-        if table:
-            weights[[vocabulary[feature] for feature in table], index] = list(table.values())
+        weights[[vocabulary[feature] for feature in table], index] = list(table.values())
     return FieldModel(fields, locale, vocabulary, weights, np.array(transitions))
 
 

@@ -97,6 +97,11 @@ def test_rights_and_roles_hold_on_every_route(site, console):
     assert f"<mark>{bill(1).fields['total']}</mark>" in console("bea", "GET", f"/fields/panel/{node_id}").text
     line = console("bea", "GET", f"{API}/export").content
 
+    # As for a role that reads properties but no content.
+    for route in (path, f"{API}/export", f"{API}/values/{node_id}", f"/fields/panel/{node_id}"):
+        site.box.faults.fail(403, method="GET", path=f"{node_id}/content")
+        assert bill(1).fields["number"] not in console("bea", "GET", route).text
+
     site.box.restrict(node_id, {"svc": "Collaborator"})
     assert not any(node_id in console("bea", "GET", listing).text for listing in lists)
     assert console("bea", "POST", f"{API}/import", content=line).json() == {"imported": 0, "left_out": 1}

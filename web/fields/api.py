@@ -85,9 +85,7 @@ class Run(BaseModel):
 
 
 def _annotator(visitor: Visitor) -> Annotator:
-    return Annotator(
-        visitor.services, visitor.worker.fields.models, visitor.alfresco, visitor.see, visitor.id
-    )
+    return Annotator(visitor.services, visitor.worker.fields.models, visitor)
 
 
 @router.get("")
@@ -231,11 +229,11 @@ async def roll_back_model(visitor: Administrator, label: Label) -> None:
 @router.get("/values/{node_id}")
 async def get_values(visitor: Auditor, label: Label, node_id: str) -> dict[str, dict[str, Any]]:
     """The values that a classified document has as this type, also if another type was proposed."""
-    return await visitor.worker.fields.proposed(await visible_record(visitor, node_id), label)
+    return await visitor.worker.fields.proposed(await readable_record(visitor, node_id), label)
 
 
-async def visible_record(visitor: Visitor, node_id: str) -> queue.Record:
-    await visitor.see(node_id)
+async def readable_record(visitor: Visitor, node_id: str) -> queue.Record:
+    await visitor.check_content_right(await visitor.see(node_id))
     if record := await visitor.services.ledger.read(queue.get, node_id):
         return record
     raise NotFound

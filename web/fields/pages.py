@@ -9,9 +9,10 @@ from markupsafe import Markup
 
 from ...worker.fields import annotations, definitions
 from ...worker.fields.definitions import DATA_TYPES, Definition
-from ...worker.fields.reading import cached_text
+from ...worker.fields.evidence import text_of
 from ...worker.ledger.queue import Record
 from ..access import Administrator, Auditor, Visitor
+from ..reading import CANNOT_READ, read
 from ..rendering import render, templates
 from . import api
 from .api import Label, Page
@@ -57,7 +58,7 @@ async def annotation_page(request: Request, visitor: Auditor, label: Label, node
 
 @router.get("/panel/{node_id}")
 async def panel_fragment(visitor: Auditor, label: Label, node_id: str) -> HTMLResponse:
-    return HTMLResponse(await _panel(visitor, await api.visible_record(visitor, node_id), label))
+    return HTMLResponse(await _panel(visitor, await api.readable_record(visitor, node_id), label))
 
 
 async def review_panel(visitor: Visitor, record: Record) -> Markup:
@@ -83,12 +84,16 @@ async def _panel(visitor: Visitor, record: Record, label: str | None) -> Markup:
     rows = []
     if label in defined:
         node, values = await visitor.see(record.node_id), await extractor.proposed(record, label)
-        text = await cached_text(services, record.content_hash) if values else ""
+        try:
+            content_hash, text = await read(visitor, node, record, text_of) if values else (None, "")
+        except CANNOT_READ:  # Values are part of the text, so they are withheld with it.
+            content_hash, text, values = None, "", {}
+        is_current = content_hash == record.content_hash
         for field in defined[label]:
             found, kept = values.get(field.name), field.present_value(node)
             readings = extractor.meanings(field, found["text"]) if found else []
             shown = None if kept is None else field.printed_forms(kept, services.settings.locale)[0]
-            place = _in_place(text, found["start"], found["end"]) if found and text else None
+            place = _in_place(text, found["start"], found["end"]) if found and is_current else None
             rows.append(_Row(field, found, readings, shown, place))
     return Markup(
         templates.get_template("fields/panel.html").render(

@@ -1,12 +1,13 @@
 """A person's work on annotations, always within their own rights in Alfresco."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from sqlalchemy import Connection, select
 
-from ...connectors.alfresco import Alfresco, Node
+from ...connectors.alfresco import Alfresco, Forbidden, Gone, Node
 from ...models.fields import (
     MAX_VALUE_CHARACTERS,
     Annotated,
@@ -30,6 +31,7 @@ from .reading import read
 from .serving import FieldModels
 
 PAGE = 20
+MOST_LINES = 5000
 _LEAST_SUGGESTED = 0.2
 
 
@@ -62,27 +64,28 @@ class Candidate:
     is_annotated: bool
 
 
+class Viewer(Protocol):
+    """Somebody who is signed in, and the checks of their rights."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def alfresco(self) -> Alfresco: ...
+    async def see(self, node_id: str) -> Node: ...
+    async def check_content_right(self, node: Node) -> None: ...
+
+
 class Annotator:
-    def __init__(
-        self,
-        services: Services,
-        models: FieldModels,
-        alfresco: Alfresco,
-        see: Callable[[str], Awaitable[Node]],
-        person: str,
-    ) -> None:
-        """`alfresco` acts as `person`, and `see` raises `NotFound` for a document that they may not see."""
+    def __init__(self, services: Services, models: FieldModels, person: Viewer) -> None:
         self._services = services
         self._ledger = services.ledger
-        self._see = see
         self._models = models
-        self._alfresco = alfresco
         self._person = person
 
     async def candidates(self, label: str, page: int = 0) -> tuple[list[Candidate], bool]:
         """A page of documents that have the type or await review as it, and whether more may follow."""
         query = f"{DOCUMENTS} AND {self._services.labels.query(label)}"
-        hits, has_more = await self._alfresco.search.page(
+        hits, has_more = await self._person.alfresco.search.page(
             query, limit=PAGE, skip=page * PAGE, sort="cm:created", newest=True
         )
         waiting = await self._ledger.read(_awaiting_review, label, page)
@@ -91,7 +94,8 @@ class Annotator:
         nodes = await asyncio.gather(*map(self._visible, node_ids))
         usable = [node for node in nodes if node and not self._services.scope.why_no_example(node)]
         listed = [Candidate(node.id, node.name, node.folder, node.id in done) for node in usable]
-        return listed, has_more or len(waiting) == PAGE
+        # A page of documents that the person may not see must not give them away.
+        return listed, has_more or (len(waiting) == PAGE and any(node.id in waiting for node in usable))
 
     async def sheet(self, label: str, node_id: str) -> Sheet:
         """The text with its marks: what people have said, and where they said nothing, a model's guess."""
@@ -126,13 +130,15 @@ class Annotator:
             if span:
                 spans[name] = span
         example = Annotated(reading.text, values, spans)
-        await self._ledger.write(annotations.put, label, example, self._person, node_id, reading.content_hash)
+        await self._ledger.write(
+            annotations.put, label, example, self._person.id, node_id, reading.content_hash
+        )
 
     async def export(self, label: str) -> AsyncIterator[str]:
         """JSON Lines of the imported texts, and of the annotated documents that the person may read."""
         names = {field.name for field in await self._ledger.read(definitions.get, label)}
         for entry in reversed(await self._ledger.read(annotations.newest, label)):
-            if entry.node_id and not await self._visible(entry.node_id):
+            if entry.node_id and not await self._may_read(entry.node_id):
                 continue
             row = await self._ledger.read(annotations.get, label, entry.key)
             if row and not self._services.scope.has_marker_phrase(row.text):
@@ -145,6 +151,8 @@ class Annotator:
             examples = await asyncio.to_thread(read_json_lines, content)
         except FieldError as error:
             raise Problem(f"The file cannot be imported: {error}.") from error
+        if len(examples) > MOST_LINES:
+            raise Problem(f"The file has {len(examples):,} lines, and an import takes {MOST_LINES:,}.")
         if unknown := {name for example in examples for name in example.values} - names:
             raise Problem(
                 f"The file has fields that {label} lacks: {', '.join(sorted(unknown))}. Add them first."
@@ -152,26 +160,33 @@ class Annotator:
         rows: list[tuple[Annotated, str | None]] = []
         for example in examples:
             is_node = example.name.isprintable() and await self._ledger.read(queue.get, example.name)
-            if is_node and not await self._visible(example.name):
+            if is_node and not await self._may_read(example.name):
                 continue
             if example.values and not self._services.scope.has_marker_phrase(example.text):
                 rows.append((example, example.name if is_node else None))
 
         def store(connection: Connection) -> None:
             for example, node_id in rows:
-                annotations.put(connection, label, example, self._person, node_id)
+                annotations.put(connection, label, example, self._person.id, node_id)
 
         await self._ledger.write(store)
         return len(rows), len(examples) - len(rows)
 
     async def _visible(self, node_id: str) -> Node | None:
         try:
-            return await self._see(node_id)
+            return await self._person.see(node_id)
         except NotFound:
             return None
 
+    async def _may_read(self, node_id: str) -> bool:
+        try:
+            await self._person.check_content_right(await self._person.see(node_id))
+        except (NotFound, Forbidden, Gone):
+            return False
+        return True
+
     async def _open(self, label: str, node_id: str) -> tuple[list[Definition], evidence.Reading]:
-        await self._see(node_id)
+        await self._person.check_content_right(await self._person.see(node_id))
         if not (fields := await self._ledger.read(definitions.get, label)):
             raise Problem(f"{label} has no fields yet.")
         return fields, await read(self._services, node_id)

@@ -1,11 +1,9 @@
 """Reads a document to annotate it or to learn from it."""
 
-import asyncio
-
 from ...connectors.alfresco import Forbidden, Gone, TooLarge
 from ...extraction import Unreadable
 from ..errors import Problem
-from ..learning.examples import NotCached, hide, not_cached, remember
+from ..learning.examples import hide, remember
 from ..ledger import cache, queue
 from ..outcomes import Stop
 from ..services import Services
@@ -52,12 +50,3 @@ async def read(services: Services, node_id: str) -> Reading:
     elif dump:
         await ledger.write(cache.put, content.hash, contents.fingerprint, dump)
     return Reading(node, content.hash, text)
-
-
-async def cached_text(services: Services, content_hash: str) -> str:
-    """The text if the cache has all of it, and else an empty one. Nothing is downloaded."""
-    document = services.contents.reader.open(not_cached, cached=await services.contents.cached(content_hash))
-    try:
-        return await asyncio.to_thread(document.text)
-    except (NotCached, Unreadable):
-        return ""

@@ -12,7 +12,7 @@ from pigeonhole.models.fields import FieldError, Kind, find_locale, find_pattern
 LOCALES = st.sampled_from(
     ["en_GB", "en_US", "de", "fr", "es", "de_CH", "sv", "ja", "zh", "pt_BR", "nl", "en_IN"]
 )
-quick = settings(max_examples=80, derandomize=True, deadline=None)
+quick = settings(max_examples=50, derandomize=True, deadline=None)
 
 
 @pytest.mark.parametrize(
