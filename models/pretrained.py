@@ -41,10 +41,10 @@ def locate(model: str, name: str, folder: str | Path | None) -> Path:
         ) from error
 
 
-def read_weights(model: str, folder: str | Path | None) -> dict[str, np.ndarray]:
+def read_weights(model: str, folder: str | Path | None, without: str = "") -> dict[str, np.ndarray]:
     """A model's arrays by name."""
     with _opened(model, folder) as file:
-        return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        return {name: file.get_tensor(name) for name in file.keys() if name != without}  # noqa: SIM118
 
 
 def read_rows(model: str, folder: str | Path | None, name: str, rows: np.ndarray) -> np.ndarray:

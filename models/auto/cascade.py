@@ -174,7 +174,7 @@ class Cascade:
         return {
             "types": self.types,
             "enough": {step.name: confidence for step, confidence in self.enough.items()},
-            "lexicon": asdict(lexicons[0]) if lexicons else None,
+            "lexicon": lexicons[0].state() if lexicons else None,
             "readings": {
                 step.name: {
                     "model": reading.model.state(),
@@ -194,7 +194,7 @@ class Cascade:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        lexicon, look = state["lexicon"] and Lexicon(**state["lexicon"]), state["look"]
+        lexicon, look = state["lexicon"] and Lexicon.from_state(state["lexicon"]), state["look"]
         readings = {
             Step[name]: Reading(
                 TextModel.from_state(reading["model"], lexicon),

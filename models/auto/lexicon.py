@@ -1,13 +1,13 @@
-"""What a text is about, as the sum of its word pieces' pretrained embeddings.
+"""What a text is about, from the multilingual MiniLM.
 
-Only the multilingual MiniLM's embedding table is used. Its transformer costs a hundred times as much a
-document, and adds little once n-grams are in the blend.
+For documents, the sum of its word pieces' embeddings does nearly as well as its transformer, at a hundredth
+of the cost. Short texts have too few words for that, and are cheap to put through the transformer as well.
 """
 
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -15,22 +15,27 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from ..errors import WeightsUnavailable
+from ..model_file import State
 from ..pretrained import SENTENCE_MODEL, locate, read_rows
+from .transformer import MOST_PIECES, TABLE, Transformer
 
 if TYPE_CHECKING:
     from tokenizers import CompiledTokenizer
 
 REACH = 5_000
-SPECIAL_PIECES = 4
-MOST_PIECES = 80_000
+START, END, SPECIAL_PIECES = 0, 2, 4
+LARGEST_VOCABULARY = 80_000
+PIECES_OF_A_SHORT_TEXT = 32
 
 
 @dataclass(frozen=True)
 class Lexicon:
     tokenizer: bytes
     table: np.ndarray
-    """One row of bytes for each piece."""
-    scales: np.ndarray
+    """One row of bytes for each piece, in units of its entry in `steps`."""
+    steps: np.ndarray
+    rarity: np.ndarray
+    transformer: Transformer | None = None
 
     @classmethod
     def from_pretrained(cls, folder: str | Path | None, texts: Sequence[str]) -> Self:
@@ -44,22 +49,42 @@ class Lexicon:
         alphabet = {"▁", *(letter for letter, count in Counter(sample).items() if count > 1)}
         pieces = tokenizer["model"]["vocab"]
         spelled = (row for row, (piece, _) in enumerate(pieces) if alphabet.issuperset(piece))
-        rows = np.union1d(np.arange(SPECIAL_PIECES), list(spelled)[:MOST_PIECES]).astype(int)
+        rows = np.union1d(np.arange(SPECIAL_PIECES), list(spelled)[:LARGEST_VOCABULARY]).astype(int)
 
         tokenizer["model"]["vocab"] = [pieces[row] for row in rows]
         tokenizer |= {"added_tokens": [], "post_processor": None, "truncation": None, "padding": None}
-        table = read_rows(SENTENCE_MODEL, folder, "embeddings.word_embeddings.weight", rows)
+        table = read_rows(SENTENCE_MODEL, folder, TABLE, rows)
         steps = np.maximum(table.max(axis=1), -table.min(axis=1)) / 127
         table /= steps[:, None]
         # A piece weighs by how rare it is in the tokenizer's own corpus.
         rarity = np.array([max(0, -pieces[row][1] - 3) for row in rows], dtype=np.float32)
-        return cls(json.dumps(tokenizer).encode(), table.round(out=table).astype(np.int8), steps * rarity)
+        lexicon = cls(json.dumps(tokenizer).encode(), table.round(out=table).astype(np.int8), steps, rarity)
+        lengths = [len(lexicon._pieces(text)) for text in texts[:: 1 + len(texts) // 500]]
+        if np.median(lengths) > PIECES_OF_A_SHORT_TEXT:
+            return lexicon
+        return replace(lexicon, transformer=Transformer.from_pretrained(folder))
 
     def embed(self, text: str) -> np.ndarray:
-        pieces, counts = np.unique(np.array(self._encoder.encode(text[:REACH]).ids, int), return_counts=True)
-        weights = (1 + np.log(counts, dtype=np.float32)) * self.scales[pieces]
-        total = np.einsum("p,pd->d", weights, self.table[pieces].astype(np.float32))
-        return total / (np.linalg.norm(total) + 1e-9)
+        pieces = self._pieces(text)
+        distinct, counts = np.unique(pieces, return_counts=True)
+        weights = (1 + np.log(counts, dtype=np.float32)) * self.rarity[distinct]
+        parts = [np.einsum("p,pd->d", weights, self._embeddings(distinct))]
+        if self.transformer:
+            parts += self.transformer.read(self._embeddings(np.r_[START, pieces[: MOST_PIECES - 2], END]))
+        return np.concatenate([part / (np.linalg.norm(part) + 1e-9) for part in parts]).astype(np.float16)
+
+    def state(self) -> State:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(**state | {"transformer": state["transformer"] and Transformer(**state["transformer"])})
+
+    def _pieces(self, text: str) -> np.ndarray:
+        return np.array(self._encoder.encode(text[:REACH]).ids, dtype=int)
+
+    def _embeddings(self, pieces: np.ndarray) -> np.ndarray:
+        return self.table[pieces] * self.steps[pieces, None]
 
     @cached_property
     def _encoder(self) -> "CompiledTokenizer":

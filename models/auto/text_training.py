@@ -8,6 +8,7 @@ import numpy as np
 
 from ..calibration import Blend, centred, improves
 from ..errors import TrainingError
+from ..examples import in_parallel
 from ..terms import normalise
 from ..tfidf import MOST_TERMS_A_BLOCK, Vocabulary
 from .lexicon import Lexicon
@@ -19,6 +20,7 @@ PENALTY, LARGE_SET_PENALTY = 0.25, 0.5
 SMOOTHING = 0.05
 MOST_WEIGHTS_A_BLOCK = 5_000_000
 NEARLY_PERFECT = 0.98
+TEXTS_A_BATCH = 100
 HEAD = ("head phrases", "head characters", "title characters")
 MEANING = "meaning"
 
@@ -70,7 +72,7 @@ class TextTrainer:
 
         labels = problem.labels[problem.tested]
         if np.mean(evidence.argmax(axis=1) == labels) < NEARLY_PERFECT and (loaded := lexicon()):
-            view = self._views[MEANING] = LikenessView([*map(loaded.embed, self._texts)], self._seed)
+            view = self._views[MEANING] = LikenessView(self._embed(loaded), self._seed)
             more = members | {MEANING: self._ridge([MEANING])}
             if problem.exact:
                 more["all terms and meaning"] = self._ridge([*blocks, MEANING, MEANING])
@@ -81,6 +83,16 @@ class TextTrainer:
                 return TextTraining(model, better, list(more))
         model = TextModel(*self._terms(members, blend), None, None, self._usual_coverage, blend)
         return TextTraining(model, evidence, list(members))
+
+    def _embed(self, lexicon: Lexicon) -> list[np.ndarray]:
+        batches = (
+            self._texts[start : start + TEXTS_A_BATCH] for start in range(0, len(self._texts), TEXTS_A_BATCH)
+        )
+        vectors = []
+        for batch in in_parallel(lambda texts: [*map(lexicon.embed, texts)], batches):
+            vectors += batch
+            self._tick()
+        return vectors
 
     def _blend(self, members: dict[str, Member]) -> tuple[Blend, np.ndarray]:
         problem = self._problem

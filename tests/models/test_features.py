@@ -10,8 +10,11 @@ from sklearn.kernel_ridge import KernelRidge
 
 from pigeonhole.models import DocumentClassifier, dump_model, load_model, tfidf
 from pigeonhole.models.auto import ridge
+from pigeonhole.models.auto.lexicon import Lexicon
 from pigeonhole.models.auto.ridge import Problem, SparseView, solve
-from pigeonhole.models.pretrained import SENTENCE_MODEL
+from pigeonhole.models.errors import WeightsUnavailable
+from pigeonhole.models.model_file import pack, unpack
+from pigeonhole.models.pretrained import SENTENCE_MODEL, locate
 from pigeonhole.models.terms import REACHES, count_terms, locate_terms, normalise, words
 from tests.support.corpus import corpus
 
@@ -77,7 +80,7 @@ def test_word_meanings_carry_over_to_words_never_seen_and_travel_in_the_file(tmp
     }
     (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
 
-    texts = [f"the {names[n]} {names[n + 1]}" for n in range(0, 400, 2)]
+    texts = [f"the {names[n]} {names[n + 1]} " * 12 for n in range(0, 400, 2)]
     labels = ["x"] * 100 + ["y"] * 100
     content = dump_model(DocumentClassifier(pretrained=tmp_path).fit(texts[::2], labels[::2]))
     (folder / "tokenizer.json").unlink()
@@ -85,3 +88,22 @@ def test_word_meanings_carry_over_to_words_never_seen_and_travel_in_the_file(tmp
     without = DocumentClassifier(pretrained=tmp_path).fit(texts[::2], labels[::2])
     assert "tokenizer.json is missing" in without.report_["warnings"][0]
     assert without.score(texts[1::2], labels[1::2]) < 0.7
+
+
+def test_short_texts_go_through_the_transformer_and_match_across_languages():
+    try:
+        locate(SENTENCE_MODEL, "model.safetensors", None)
+    except WeightsUnavailable as error:
+        pytest.skip(str(error))
+    english = ["please pay by Friday", "the soup tastes of garlic", "the tenant has moved out"]
+    german = [
+        "bitte zahlen Sie bis Freitag",
+        "die Suppe schmeckt nach Knoblauch",
+        "der Mieter ist ausgezogen",
+    ]
+    lexicon = Lexicon.from_state(unpack(pack(Lexicon.from_pretrained(None, (english + german) * 2).state())))
+    one, other = (
+        np.array([lexicon.embed(text)[-384:] for text in texts], float) for texts in (english, german)
+    )
+    assert ((one @ other.T > 0.7) == np.eye(3)).all()
+    assert np.isfinite(lexicon.embed("")).all()
