@@ -39,9 +39,9 @@ PAGES = [
     ("Queue, surest first", "ann", "GET /review/list?order=surest"),
     ("Queue, by type and confidence", "ann", "GET /review/list?type=demo:invoice&min_confidence=0.9"),
     ("Queue, by a folder at its very end", "ann", "GET /review/list?folder=/Shared/Last"),
-    ("Queue with its total", "boss", "GET /review/list"),
+    ("Queue, for an administrator", "boss", "GET /review/list"),
     ("Next document, with its words and text", "ann", "POST /review/card"),
-    ("Next document, by a folder at the very end", "ann", "POST /review/card?folder=/Shared/Last"),
+    ("First document of a folder at the very end", "ann", "POST /review/card?folder=/Shared/Last"),
     ("Documents", "ann", "GET /documents"),
     ("Documents, by a name that only one has", "ann", "GET /documents?q=last-7."),
     ("Overview", "boss", "GET /overview"),
@@ -114,7 +114,7 @@ def running(site: Site) -> Iterator[None]:
 
 
 def time_page(person: httpx.Client, route: str) -> list[float]:
-    """Milliseconds. Each next document follows the one before, as for a reviewer who skips."""
+    """Milliseconds. Each next document follows the one before, but a folder is sought afresh each time."""
     method, path = route.split()
     url, times = httpx.URL(path), []
     for _ in range(1 + TURNS):
@@ -122,7 +122,7 @@ def time_page(person: httpx.Client, route: str) -> list[float]:
         page = person.request(method, url).raise_for_status().text
         times.append(1000 * (time.perf_counter() - started))
         assert path == "/overview" or re.search(r"(first|last)-\d+\.pdf", page), f"{route} shows no document"
-        if cursor := re.search(r'data-next="(.+?)"', page):
+        if "folder" not in url.params and (cursor := re.search(r'data-next="(.+?)"', page)):
             url = url.copy_set_param("after", cursor[1])
     return times[1:]
 

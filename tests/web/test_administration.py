@@ -93,6 +93,8 @@ def test_the_overview_measures_single_decisions_only_and_pauses_writes(site, bos
     site.decide(accepted, "demo:invoice")
     site.decide(corrected, "demo:letter")
     site.decide(in_bulk, "demo:invoice", bulk=True)
+    for node, status in ((accepted, "accepted"), (corrected, "corrected"), (in_bulk, "accepted")):
+        site.outcome(node, status)
     overview = boss.get("/api/v1/overview").json()
     month = overview["last_30_days"]
     assert (overview["to_review"], month["classified"], month["decided"]) == (2, 5, 3)

@@ -103,10 +103,12 @@ def test_undo_refusals_and_bulk(page, site):
     page.get_by_label("Select all").check()
     page.get_by_role("button", name="Accept 3 selected").click()
     expect(page.locator("tr", has_text="read-only")).to_contain_text("but not change it")
-    assert [site.record(node).reason for node in nodes] == ["decision_held"] * 2
+    for node in nodes:
+        site.outcome(node, "waiting", "decision_held")
     page.get_by_role("button", name="Undo").click()
     expect(page.locator("td input:enabled")).to_have_count(3)
-    assert [site.outcome(node).status for node in nodes] == ["proposed"] * 2
+    for node in nodes:
+        site.outcome(node, "proposed")
 
     page.goto(f"{site.url}/documents/{first}")
     page.get_by_label("Type").select_option("demo:letter")

@@ -29,7 +29,8 @@ def test_lists_filters_cursors_and_totals(site):
             page = boss.request(*route.split(), params=filters | {"limit": 2, "after": cursor}).json()
             found, cursor = found + [document["id"] for document in page["documents"]], page["next"]
         assert sorted(found) == sorted(nodes), route
-    site.decide(nodes.pop(), "demo:invoice")
+    site.decide(decided := nodes.pop(), "demo:invoice")
+    site.outcome(decided, "accepted")
     overview = boss.get("/api/v1/overview").json()
     assert (overview["to_review"], overview["last_30_days"]["agreement"]) == (2, 1)
     assert boss.get("/api/v1/start/labelled").json()["documents"] == {"demo:invoice": 1}

@@ -4,6 +4,7 @@ import pytest
 
 from pigeonhole.web import listing
 from tests.support.console import Inbox, add_people, client
+from tests.support.processes import wait_until
 
 
 def queue(person, inbox, **filters):
@@ -126,13 +127,14 @@ def test_only_its_reviewer_can_cancel_a_held_decision(site):
     inbox = Inbox(site.start(undo_seconds=600, shutdown_seconds=0))
     node, ann = inbox.add(), client(site, "ann")
     held = {"ids": [ann.post(f"/api/v1/documents/{node}/decision", json=choice(site, node)).json()["id"]]}
-    assert ids(queue(ann, inbox)) == []
+    site.outcome(node, "waiting", "decision_held")
+    wait_until(lambda: ids(queue(ann, inbox)) == [])
     assert client(site, "bob").post("/api/v1/decisions/cancel", json=held).json()["cancelled"] == []
     assert ann.post("/api/v1/decisions/cancel", json=held).json() == {
         "cancelled": held["ids"],
         "too_late": [],
     }
-    assert ids(queue(ann, inbox)) == [node]
+    wait_until(lambda: ids(queue(ann, inbox)) == [node])
 
 
 def test_only_administrators_are_shown_the_total(console):

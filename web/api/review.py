@@ -122,8 +122,9 @@ async def take_next(visitor: Visitor, wanted: QueueFilter) -> tuple[list[Seen], 
     return await page(visitor, wanted.listing, wanted.after, 1, reserve if visitor.may_review else None)
 
 
-def count_waiting(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).select_from(documents).where(_WAITS)) or 0
+def count_waiting(connection: Connection, most: int | None = None) -> int:
+    waiting = select(_row.review_priority).where(_WAITS).limit(most).subquery()
+    return connection.scalar(select(func.count()).select_from(waiting)) or 0
 
 
 def _reserve(connection: Connection, node_id: str, person: str) -> bool:

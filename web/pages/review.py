@@ -15,6 +15,8 @@ from ..rendering import redirect, render
 router = APIRouter()
 
 _CHOICES = 5
+_MOST_COUNTED = 100_000
+"""Counting further would hold up the page. Overview has the whole number."""
 
 
 @router.get("/")
@@ -57,5 +59,6 @@ async def _toolbar(visitor: Visitor, wanted: QueueFilter) -> dict[str, Any]:
         "query": wanted.model_dump(exclude_defaults=True, exclude={"after"}),
         "types": await list_types(visitor),
         "paused": await ledger.read(state.get, state.PAUSED),
-        "waiting": await ledger.read(count_waiting) if visitor.is_administrator else None,
+        "waiting": await ledger.read(count_waiting, _MOST_COUNTED) if visitor.is_administrator else None,
+        "most_counted": _MOST_COUNTED,
     }
