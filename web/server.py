@@ -73,8 +73,11 @@ async def serve_worker(
 def listen(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family)
+        listener = socket.create_server((settings.host, settings.port), family=family)
     except OSError as error:
         raise Problem(
             f"cannot listen on {settings.host}:{settings.port} ({error.strerror}); choose another --port"
         ) from error
+    # Connections inherit this. Without it, each reply on a kept-alive one waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
