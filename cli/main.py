@@ -2,9 +2,25 @@
 
 import signal
 import sys
-from importlib import import_module
 
 import typer
+
+from .analyze import analyze
+from .backfill import backfill
+from .classify import classify
+from .compare import compare
+from .demo import demo
+from .doctor import doctor
+from .evaluate import evaluate
+from .extract import extract
+from .fields import fields
+from .models import models
+from .relay import relay
+from .sandbox import sandbox
+from .serve import migrate, run, setup
+from .status import status
+from .train import train
+from .unsubscribe import unsubscribe
 
 app = typer.Typer(
     help="Propose document types for Alfresco, learned from the repository itself.",
@@ -12,36 +28,17 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-for module, name in [
-    ("demo", "demo"),
-    ("sandbox", "sandbox"),
-    ("serve", "setup"),
-    ("doctor", "doctor"),
-    ("train", "train"),
-    ("serve", "run"),
-    ("serve", "migrate"),
-    ("status", "status"),
-    ("backfill", "backfill"),
-    ("relay", "relay"),
-    ("unsubscribe", "unsubscribe"),
-    ("classify", "classify"),
-    ("evaluate", "evaluate"),
-    ("extract", "extract"),
-    ("compare", "compare"),
-    ("analyze", "analyze"),
-    ("models", "models"),
-    ("fields", "fields"),
-]:
-    try:
-        command = getattr(import_module(f".{module}", __package__), name)
-    except ModuleNotFoundError:
-        continue
-    if isinstance(command, typer.Typer):
-        app.add_typer(command, name=name)
-    else:
-        app.command(name)(command)
+for command in (
+    *(demo, sandbox),
+    *(setup, doctor, train, run, status, backfill, migrate, relay, unsubscribe),
+    *(classify, evaluate, extract, compare, analyze),
+):
+    app.command()(command)
+app.add_typer(models, name="models")
+app.add_typer(fields, name="fields")
 
 
 def main() -> None:
