@@ -24,10 +24,10 @@ docs: install
 	$(BIN)/python -m scripts.settings_page > docs/configuration.md
 
 install:
-	@scripts/install-tools.sh eng osd
+	@scripts/install-tools.sh
 	uv sync --locked --inexact --no-dev
 
 install-tests:
-	@scripts/install-tools.sh eng osd deu fra chi_sim
+	@scripts/install-tools.sh --tests
 	uv sync --locked --inexact --all-extras
 	@scripts/install-nltk-data.sh

@@ -101,7 +101,7 @@ def _samples() -> list["Document"]:
 
     say("Generating sample documents.")
     return [
-        (kind, *sample(kind, seed).file(_FORMS[seed % len(_FORMS)]))
+        (kind.replace("_", " "), *sample(kind, seed).file(_FORMS[seed % len(_FORMS)]))
         for kind in KINDS
         for seed in range(_SAMPLES_OF_A_KIND)
     ]

@@ -1,6 +1,13 @@
 #!/usr/bin/env bash
-# Installs uv, Tesseract and the Tesseract languages named as arguments, where they are missing.
+# Installs uv and Tesseract where they are missing. With --tests, also the languages and fonts that tests use.
 set -euo pipefail
+
+languages=(eng)
+fonts=()
+if [ "${1:-}" = --tests ]; then
+  languages+=(deu fra chi_sim)
+  fonts=(fonts-dejavu-core fonts-wqy-microhei)
+fi
 
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
@@ -22,7 +29,7 @@ fi
 
 installed=$(tesseract --list-langs 2>/dev/null || true)
 missing=()
-for language in "$@"; do
+for language in "${languages[@]}"; do
   grep -qx "$language" <<<"$installed" || missing+=("tesseract-ocr-${language//_/-}")
 done
 if [ ${#missing[@]} -gt 0 ]; then
@@ -32,7 +39,13 @@ if [ ${#missing[@]} -gt 0 ]; then
   elif command -v brew >/dev/null; then
     brew install tesseract tesseract-lang
   else
-    echo "Install Tesseract with these languages, then run this again: $*" >&2
+    echo "Install Tesseract with these languages, then run this again: ${languages[*]}" >&2
     exit 1
   fi
+fi
+
+# Elsewhere than on Debian and Ubuntu, the few tests that need these fonts skip.
+if [ ${#fonts[@]} -gt 0 ] && command -v apt-get >/dev/null && ! dpkg -s "${fonts[@]}" >/dev/null 2>&1; then
+  echo "Installing fonts: ${fonts[*]}."
+  apt_install "${fonts[@]}"
 fi
