@@ -17,7 +17,7 @@ MOST_TERMS_A_BLOCK = 250_000
 # These bound memory: the terms counted to choose the vocabulary, and those kept of all the texts.
 MOST_TERMS_SAMPLED = 25_000_000
 MOST_TERMS_KEPT = 50_000_000
-TERMS_ALWAYS_ALLOWED_A_TEXT = 2_000
+TERMS_ALWAYS_ALLOWED_A_TEXT = 1_500
 TEXTS_A_CHUNK = 1_000
 
 

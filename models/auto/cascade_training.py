@@ -24,7 +24,8 @@ ENOUGH_SCANS_A_TYPE = 10
 ENOUGH_TO_STOP_EARLY = 50
 ALLOWED_LOSS = 0.001
 """The expected accuracy that each early step may give up."""
-LOWEST_STOP, CAUTIOUS_STOP = 0.6, 0.9
+LOWEST_STOP = {Step.TEXT_LAYER: 0.9, Step.PICTURE: 0.97, Step.TOP: 0.9, Step.PAGE: 0.9}
+"""Examples hold no unfamiliar kinds, so they cannot show how often one passes for a learned type early on."""
 STRANGE_SHARE = 0.05
 TOP_CHARACTERS = 600
 
@@ -198,14 +199,14 @@ class CascadeTrainer:
                 loss = final.probabilities.max() - final.probabilities[probabilities.argmax()]
                 losses[step].append((probabilities.max(), loss))
 
-        enough = {Step.TEXT_LAYER: CAUTIOUS_STOP, Step.PAGE: CAUTIOUS_STOP}
+        enough = {step: LOWEST_STOP[step] for step in (Step.TEXT_LAYER, Step.PAGE)}
         if len(losses[Step.PAGE]) < ENOUGH_TO_STOP_EARLY <= sum(s.facts.needs_ocr for s in self._scans) / 2:
             enough[Step.PAGE] = 0.0  # The scans were single pages, so page one is what was learned.
         for step, pairs in losses.items():
             if len(pairs) >= ENOUGH_TO_STOP_EARLY and (step != Step.PAGE or step in cascade.readings):
                 confidence, loss = np.array(sorted(pairs, reverse=True)).T
                 affordable = confidence[loss.cumsum() <= ALLOWED_LOSS * len(pairs)]
-                enough[step] = max(LOWEST_STOP, float(affordable.min(initial=NEVER)))
+                enough[step] = max(LOWEST_STOP[step], float(affordable.min(initial=NEVER)))
         return enough
 
     def _rehearse(self, cascade: Cascade) -> Training:

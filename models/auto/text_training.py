@@ -19,6 +19,7 @@ from .text_model import TextModel, fading
 PENALTY, LARGE_SET_PENALTY = 0.25, 0.5
 SMOOTHING = 0.05
 MOST_WEIGHTS_A_BLOCK = 5_000_000
+SMALL_SET_TERMS = 120_000
 NEARLY_PERFECT = 0.98
 TEXTS_A_BATCH = 100
 HEAD = ("head phrases", "head characters", "title characters")
@@ -45,7 +46,9 @@ class TextTrainer:
         self, texts: list[str], problem: Problem, names: Sequence[str], seed: int, tick: Callable[[], None]
     ) -> None:
         self._texts, self._problem, self._names, self._seed, self._tick = texts, problem, names, seed, tick
-        most_terms = min(MOST_TERMS_A_BLOCK, MOST_WEIGHTS_A_BLOCK // problem.types)
+        most_terms = min(
+            SMALL_SET_TERMS if problem.exact else MOST_TERMS_A_BLOCK, MOST_WEIGHTS_A_BLOCK // problem.types
+        )
         self._vocabulary = vocabulary = Vocabulary.learn(texts, most_terms)
         if not vocabulary.slices:
             raise TrainingError("The examples hold no words to learn from")
