@@ -80,23 +80,36 @@ class DocumentClassifier:
         self.pretrained = pretrained
         self.reader = reader
 
-    def fit(self, X: Sequence[Item], y: Sequence[Any] | np.ndarray, progress: Progress | None = None) -> Self:
-        """Learn and cross-validate. Documents that cannot be used are listed in `report_["dropped"]`."""
+    def fit(
+        self,
+        X: Sequence[Item],
+        y: Sequence[Any] | np.ndarray,
+        progress: Progress | None = None,
+        *,
+        unmeasured: Collection[int] = (),
+    ) -> Self:
+        """Learn and cross-validate. Documents that cannot be used are listed in `report_["dropped"]`.
+
+        The documents at the indices in `unmeasured`, whose labels nobody checked, are learned from but
+        count towards neither the thresholds nor, if there are others, the report.
+        """
         labels = _checked_labels(X, y)
         model = make_model(self.recipe, self.options or {}, self.seed, self.pretrained)
         model.check()
         chosen = select(map_documents(model.observe, X, self.reader, progress), labels)
         training = model.fit(chosen.examples, progress or (lambda stage, done, total: None))
 
+        held_out = HeldOut(chosen.indices[training.rows], training.probabilities)
         truth, probabilities = chosen.examples.labels[training.rows], training.probabilities
-        proposed, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        measured = ~np.isin(held_out.indices, list(unmeasured))
+        proposed, confidence = np.where(measured, probabilities.argmax(axis=1), -1), probabilities.max(axis=1)
         self._curves = [
             precision_curve(confidence[proposed == label], truth[proposed == label] == label)
             for label in range(len(chosen.classes))
         ]
-        self._model = model
-        self.classes_ = chosen.classes
-        self.held_out_ = HeldOut(chosen.indices[training.rows], probabilities)
+        if measured.any():
+            truth, probabilities = truth[measured], probabilities[measured]
+        self._model, self.classes_, self.held_out_ = model, chosen.classes, held_out
         names = [str(item) if isinstance(item, Path) else None for item in X]
         self.report_ = {
             "warnings": model.warnings + chosen.warnings,

@@ -35,6 +35,14 @@ def test_the_report_is_json_with_warnings_first(fitted):
     assert report["per_type"]["bill"]["thresholds"]["0.95"] == fitted.threshold("bill", 0.95) is not None
 
 
+def test_unchecked_labels_are_learned_but_not_measured():
+    classifier = plain().fit(*corpus(THREE), unmeasured=range(12))
+    assert classifier.propose(text("bill", 100)).type == "bill"
+    assert (classifier.report_["documents"], len(classifier.held_out_.indices)) == (24, 36)
+    assert classifier.threshold("bill", 0.9) is None is not classifier.threshold("menu", 0.9)
+    assert plain().fit(*corpus(THREE), unmeasured=range(36)).threshold("menu", 0.5) is None
+
+
 def test_twelve_examples_cannot_show_99_percent(fitted):
     assert fitted.threshold("bill", 0.99) is None
     assert fitted.threshold("never learned", 0.5) is None

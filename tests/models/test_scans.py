@@ -79,7 +79,8 @@ def model():
     return load_model(dump_model(DocumentClassifier().fit(*scans(kinds, 20))))
 
 
-def test_a_telling_picture_spares_the_ocr(model):
+def test_a_telling_picture_spares_the_ocr():
+    model = DocumentClassifier().fit(*scans({"ringed": ("rings", "bill"), "barred": ("bars", "bill")}, 40))
     document = Scan("rings", text("bill", 100), 100)
     proposal = model.propose(document)
     assert (proposal.type, proposal.step, document.furthest) == ("ringed", "picture", Step.TEXT_LAYER)

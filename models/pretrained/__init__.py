@@ -4,7 +4,6 @@
 """
 
 import shutil
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .errors import WeightsUnavailable
+from ..errors import WeightsUnavailable
 
 PICTURE_MODEL = "timm/mobilenetv3_large_100.ra_in1k"
 SENTENCE_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -74,12 +73,3 @@ def fetch_pretrained(folder: str | Path) -> None:
         Path(folder, model).mkdir(parents=True, exist_ok=True)
         for name in names:
             shutil.copyfile(locate(model, name, None), Path(folder, model, name))
-
-
-if __name__ == "__main__":
-    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
-        sys.exit("Usage: python -m pigeonhole.models.pretrained FOLDER")
-    try:
-        fetch_pretrained(sys.argv[1])
-    except (WeightsUnavailable, OSError) as problem:
-        sys.exit(f"Error: {problem}")
