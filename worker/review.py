@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
 
 import structlog
 
@@ -20,6 +21,9 @@ from .services import Services
 log = structlog.get_logger()
 
 _LONGEST_LABEL = 200
+
+Draft = dict[str, Any]
+"""A decision that has passed its checks, as the arguments of `decisions.add`."""
 
 
 class NotFound(Problem):
@@ -75,7 +79,11 @@ class Review:
         await self._dispatcher.work_now(node_id)
         return await self._record(node_id)
 
-    async def decide(
+    async def decide(self, alfresco: Alfresco, *choice: Any, **options: Any) -> Decision:
+        """`prepare`, then `hold`."""
+        return await self.hold(alfresco, await self.prepare(alfresco, *choice, **options))
+
+    async def prepare(
         self,
         alfresco: Alfresco,
         person: str,
@@ -86,8 +94,8 @@ class Review:
         field_values: Mapping[str, str] | None = None,
         bulk: bool = False,
         replaces: int | None = None,
-    ) -> Decision:
-        """Give the content that the person saw a label, or with None, reject its proposal.
+    ) -> Draft:
+        """Check a decision that gives the content the person saw a label, or with None, rejects its proposal.
 
         `alfresco` acts as that person. `replaces` is the id of an earlier decision to overrule.
         """
@@ -105,14 +113,13 @@ class Review:
             if not 0 < len(label) <= _LONGEST_LABEL or not label.isprintable():
                 raise Unfit(f"A type's name has 1 to {_LONGEST_LABEL} printable characters.")
             await services.labels.refresh(label)
-            values = await self._fields.confirm(record, label, field_values or {}, bulk=bulk)
+            values = await self._fields.confirm(record, label, field_values or {})
             if refusal := services.labels.refusal(
                 node, label, await self._fields.properties(node, label, values)
             ):
                 raise Unfit(refusal)
         agrees = record.verdict == Status.PROPOSED and label == record.proposed_type
-        decision = await services.ledger.write(
-            decisions.add,
+        return dict(
             earlier_value=services.labels.label_of(node) or node.type,
             replaces=earlier.id if earlier else None,
             node_id=node_id,
@@ -121,14 +128,18 @@ class Review:
             label=label,
             field_values=values,
             person=person,
-            held_until=now() + timedelta(seconds=services.settings.undo_seconds),
             bulk=bulk,
-            spot_check=record.reason == Reason.SPOT_CHECK,
+            spot_check=earlier.spot_check if earlier else record.reason == Reason.SPOT_CHECK,
             **{
                 name: getattr(record, name)
                 for name in ("verdict", "proposed_type", "confidence", "model_version")
             },
         )
+
+    async def hold(self, alfresco: Alfresco, draft: Draft) -> Decision:
+        """Record a prepared decision, and write it once its hold is over."""
+        held_until = now() + timedelta(seconds=self._services.settings.undo_seconds)
+        decision = await self._services.ledger.write(decisions.add, held_until=held_until, **draft)
         if decision is None:
             raise Conflict("Someone else has just decided on this document.")
         task = asyncio.create_task(self._write_after_hold(alfresco, decision))
@@ -142,6 +153,8 @@ class Review:
         if decision is None:
             raise Conflict("It is too late to cancel this decision.")
         await self._dispatcher.work_now(decision.node_id)
+        if decision.spot_check:  # Only now, since a job that was in flight would have overwritten it.
+            await self._services.ledger.write(decisions.restore_spot_check, decision)
         return decision
 
     async def drain(self, seconds: float) -> None:
@@ -188,6 +201,8 @@ class Review:
         await asyncio.sleep((decision.held_until - now()).total_seconds() + 0.01)
         try:
             async with self._writing:
-                await self._dispatcher.work_now(decision.node_id, alfresco)
+                # After a cancellation, this login must not write the next reviewer's decision.
+                if await self._services.ledger.read(decisions.stands, decision):
+                    await self._dispatcher.work_now(decision.node_id, alfresco)
         except Problem as error:
             log.warning("decision left to the service account", node_id=decision.node_id, cause=str(error))

@@ -3,6 +3,7 @@ import json
 import httpx
 import pytest
 
+from tests.support.console import LONG_AGO
 from tests.support.fields import BILL, bill, install, serve_field_model
 
 API = "/api/v1/fields"
@@ -74,6 +75,28 @@ def test_annotations_are_prelabelled_saved_exported_and_imported(site, console):
     for user in ("bea", "rob", "aud"):
         for page in ("/fields/type", f"/fields/annotate/{node_id}"):
             assert "R&amp;D.txt" in console(user, "GET", page).text
+
+
+def test_the_export_holds_nothing_that_was_struck_from_a_document(site, console):
+    node_id = typed(site, "a.txt", "Acme Ltd\nPatient Ann Lee\nTotal 5.00")
+    path = f"{API}/annotations/{node_id}"
+    body = {"reading": console("rob", "GET", path).json()["reading"], "marks": {"supplier": [0, 8]}}
+    console("rob", "PUT", path, json=body)
+    site.box.replace(node_id, "Redacted\nAcme Ltd\nTotal 5.00")
+    line = console("bea", "GET", f"{API}/export").json()
+    assert "Ann" not in line["text"]
+    assert line["entities"] == [{"start": 9, "end": 17, "label": "supplier"}]
+
+
+def test_values_that_are_not_on_the_node_need_the_right_to_its_content(site, console):
+    serve_field_model(site)
+    old = site.box.upload("old.txt", bill(1).text, created=LONG_AGO)
+    new = site.box.upload("new.txt", bill(2).text)
+    assert site.look(old).fields
+    site.outcome(new, "proposed")
+    assert console("aud", "GET", f"/api/v1/documents/{old}").json()["fields"] is None
+    assert console("aud", "GET", f"{API}/values/{old}").json()
+    assert console("aud", "GET", f"/api/v1/documents/{new}").json()["fields"]
 
 
 def test_a_related_types_model_helps_at_first(site, console):

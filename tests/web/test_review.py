@@ -121,6 +121,18 @@ def test_bulk_refuses_the_read_only_document_and_says_so(console, inbox):
     assert console.box.node(read_only).type == "cm:content"
 
 
+def test_no_hold_of_a_bulk_runs_while_others_are_still_being_checked(console, inbox, monkeypatch):
+    monkeypatch.setattr(listing, "_AT_ONCE", 1)
+    first, last, held = inbox.add(), inbox.add(), []
+    documents = [{"id": node} | choice(console, node) for node in (first, last)]
+    console.box.on_request(
+        lambda _: held.append(console.record(first).status), path=f"/nodes/{last}$", times=1
+    )
+    answer = client(console, "ann").post("/api/v1/decisions", json={"documents": documents})
+    assert [result["refused"] for result in answer.json()["results"]] == [None, None]
+    assert held == ["proposed"]
+
+
 def test_only_its_reviewer_can_cancel_a_held_decision(site):
     add_people(site.box)
     site.serve_model()

@@ -26,6 +26,12 @@ def upload(site, seed=1000, **arguments):
     return node_id, made
 
 
+def accept_as_shown(site, node_id, **changed):
+    shown = {name: found["value"] or "" for name, found in site.record(node_id).fields.items()}
+    site.decide(node_id, BILL, field_values=shown | changed)
+    site.outcome(node_id, "accepted")
+
+
 def examples(site):
     return site.call(gather(site.worker.services, BILL, FIELDS, lambda *_: None))
 
@@ -39,8 +45,7 @@ def test_accepting_fills_the_properties_in_the_write_that_sets_the_type(billing)
     assert "demo:total" not in billing.box.node(node_id).properties
 
     billing.box.clear_requests()
-    billing.decide(node_id, BILL)
-    billing.outcome(node_id, "accepted")
+    accept_as_shown(billing, node_id)
     node = billing.box.node(node_id)
     assert len(billing.box.requests("PUT")) == 1
     assert node.type == BILL
@@ -68,8 +73,7 @@ def test_what_a_reviewer_types_is_checked_and_wins(billing):
     ]:
         with pytest.raises(Problem, match=message):
             billing.decide(node_id, BILL, field_values=entered)
-    billing.decide(node_id, BILL, field_values={"total": "€ 1.234,50", "date": ""})
-    billing.outcome(node_id, "accepted")
+    accept_as_shown(billing, node_id, total="€ 1.234,50", date="")
     properties = billing.box.node(node_id).properties
     assert properties["demo:total"] == 1234.5
     assert "demo:date" not in properties
@@ -81,18 +85,18 @@ def test_an_ambiguous_date_is_left_to_the_reviewer(billing):
     node_id = billing.start().box.upload("a.txt", made.text.replace(made.fields["date"], "03/04/2025"))
     found = billing.outcome(node_id, "proposed").fields["date"]
     assert (found["text"], found["value"]) == ("03/04/2025", None)
-    billing.decide(node_id, BILL)
-    billing.outcome(node_id, "accepted")
+    accept_as_shown(billing, node_id)
     assert "demo:date" not in billing.box.node(node_id).properties
 
 
-def test_values_that_nobody_saw_are_filled_only_when_sure_and_never_learned(billing):
+@pytest.mark.parametrize("bulk", [True, False])
+def test_values_that_nobody_saw_are_filled_only_when_sure_and_never_learned(billing, bulk):
     serve_field_model(billing)
     node_id, _ = upload(billing.start(field_confidence=1))
     with pytest.raises(Problem, match="needs a value for"):
-        billing.decide(node_id, BILL, bulk=True)
+        billing.decide(node_id, BILL, bulk=bulk)
     billing.stop()
-    billing.start(field_confidence=0).decide(node_id, BILL, bulk=True)
+    billing.start(field_confidence=0).decide(node_id, BILL, bulk=bulk)
     billing.outcome(node_id, "accepted")
     assert {"demo:date", "demo:total"} <= billing.box.node(node_id).properties.keys()
     assert examples(billing) == []
@@ -158,8 +162,7 @@ def test_a_run_whose_worker_died_is_given_up(billing, monkeypatch):
 def test_reviews_teach_and_start_a_new_run(billing):
     serve_field_model(billing)
     node_id, made = upload(billing.start())
-    billing.decide(node_id, BILL)
-    billing.outcome(node_id, "accepted")
+    accept_as_shown(billing, node_id)
     [example] = examples(billing)
     assert example.values["number"] == made.fields["number"]
     billing.stop()

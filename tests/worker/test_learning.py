@@ -2,6 +2,7 @@
 
 import hashlib
 from datetime import timedelta
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -91,6 +92,45 @@ def test_the_models_own_guesses_and_their_copies_are_no_examples_until_confirmed
     assert set(examples(site)) == {*theirs, filed, copy}
 
 
+def test_bulk_accepts_and_filings_do_not_crowd_out_what_people_typed(site):
+    theirs = typed(site, 2, ["invoice", "letter"])
+    site.serve_model()
+    site.start(examples_per_type=3)
+    accepted = [site.outcome(site.upload(), "proposed").node_id for _ in range(3)]
+    for node_id in accepted:
+        site.decide(node_id, "demo:invoice", bulk=True)
+        site.outcome(node_id, "accepted")
+    typed(site, 3, ["invoice"], properties={"pgh:status": "applied", "pgh:proposedType": "demo:invoice"})
+    with repository_examples(site.settings, None, lambda *_: None) as (gathered, _):
+        checked = {example.node_id: example.is_checked for example in gathered.examples}
+    assert checked == dict.fromkeys(theirs, True) | {accepted[-1]: False}
+
+
+def test_bulk_accepts_are_learned_but_not_scored(site):
+    theirs = {hash_of(site, node_id) for node_id in typed(site, 12, ["invoice", "letter"])}
+    site.serve_model()
+    site.start()
+    texts = (
+        text for text in iter(site.text, None) if not is_held_out(hashlib.sha256(text.encode()).hexdigest())
+    )
+    node_id = site.outcome(site.box.upload("a.txt", next(texts)), "proposed").node_id
+    site.decide(node_id, "demo:invoice", bulk=True)
+    site.outcome(node_id, "accepted")
+    report = site.train()
+    assert hash_of(site, node_id) in site.ledger.read_blocking(registry.get, report["version"]).learned_hashes
+    assert sum(map(sum, report["confusion"]["matrix"])) == sum(not is_held_out(value) for value in theirs)
+
+
+def test_bulk_accepts_do_not_speak_for_the_serving_model():
+    def model(answer):
+        return SimpleNamespace(propose=lambda _: SimpleNamespace(type=answer))
+
+    held_out = [promotion.Labelled(None, "new", f"a{number}", True) for number in range(30)]
+    held_out += [promotion.Labelled(None, "old", f"b{number}", False) for number in range(90)]
+    comparison = promotion.compare(model("new"), model("old"), [], [], held_out)
+    assert (comparison.documents, comparison.no_worse) == (30, True)
+
+
 def test_no_model_learns_from_the_held_out_share(site):
     hashes = {hash_of(site, node_id) for node_id in typed(site, 15)}
     learned = site.ledger.read_blocking(registry.get, site.train()["version"]).learned_hashes
@@ -127,6 +167,25 @@ def test_a_new_type_wins_promotion_and_a_wrong_label_is_listed(site, box):
     assert report["comparison"]["serving_accuracy"] < 0.8 < report["comparison"]["accuracy"]
     assert (report["promoted"], serving(site)) == (True, report["version"])
     assert site.ledger.read_blocking(registry.get, report["version"]).suspects[0]["node_id"] == wrong
+
+
+def test_a_model_that_lost_a_type_is_not_promoted_unless_the_type_was_passed_over(site, box):
+    typed(site, 12, ["invoice", "letter"])
+    contracts = typed(site, 10, ["contract"])
+    first = site.train()["version"]
+    for node_id in contracts:
+        box.delete(node_id)
+    report = site.train()
+    assert "too few examples of demo:contract" in report["message"]
+    assert serving(site) == first
+    typed(site, 1, ["contract"])
+    assert "too few examples" not in site.configure(type_count=2).train()["message"]
+
+
+def test_an_imported_model_is_retrained_on_schedule(site):
+    site.serve_model()
+    assert site.ledger.write_blocking(start_if_due, site.settings) is None
+    assert site.ledger.write_blocking(start_if_due, site.configure(retrain_days=1e-9).settings)
 
 
 def test_too_few_examples_fail_with_a_remedy_and_leave_the_model_serving(site):

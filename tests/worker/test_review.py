@@ -1,9 +1,10 @@
 """Decisions, and automatic filing."""
 
 from datetime import UTC, datetime
+from itertools import islice
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import select, update
 
 from pigeonhole.worker import automation
 from pigeonhole.worker.ledger import decisions, state
@@ -79,6 +80,48 @@ def test_a_second_reviewer_is_refused_unless_they_overrule_knowingly(live, box, 
     live.outcome(proposed, "rejected")
     live.decide(proposed, "demo:letter", replaces=first.id)
     live.outcome(proposed, "corrected")
+
+
+def test_an_overruled_decision_stands_until_the_new_one_is_written(live, box, proposed):
+    def standing():
+        return [tuple(row) for row in live.ledger.read_blocking(lambda c: c.execute(everything).all())]
+
+    everything = select(*decisions_table.c["person", "content_hash", "written"])
+    first = live.decide(proposed, None, "ann")
+    content_hash = live.outcome(proposed, "rejected").content_hash
+    box.faults.fail(422, method="PUT")
+    live.decide(proposed, "demo:letter", replaces=first.id)
+    live.outcome(proposed, "rejected")
+    assert standing() == [("ann", content_hash, True)]
+
+    live.stop()
+    second = live.start(undo_seconds=600, shutdown_seconds=0).decide(
+        proposed, "demo:letter", replaces=first.id
+    )
+    live.call(live.worker.review.cancel("admin", second.id))
+    assert live.outcome(proposed, "rejected").review_priority is None
+    assert standing() == [("ann", content_hash, True)]
+
+    live.stop()
+    live.start(undo_seconds=0).decide(proposed, "demo:letter", replaces=first.id)
+    live.outcome(proposed, "corrected")
+    assert standing() == [("admin", content_hash, True)]
+
+
+def test_a_spot_check_stays_one_when_its_decision_is_undone_or_overruled(site):
+    site.serve_model()
+    site.ledger.write_blocking(automation.turn_on, "demo:invoice", 0.8, "admin")
+    site.start(spot_check_share=1, undo_seconds=600, shutdown_seconds=0)
+    rows = map(site.outcome, iter(site.upload, None))
+    node_id = next(row.node_id for row in islice(rows, 12) if row.reason == "spot_check")
+    hasty = site.decide(node_id, "demo:invoice")
+    site.call(site.worker.review.cancel("admin", hasty.id))
+    assert site.outcome(node_id, "proposed").reason == "spot_check"
+
+    site.stop()
+    first = site.start(undo_seconds=0).decide(node_id, None)
+    site.outcome(node_id, "rejected")
+    assert site.decide(node_id, "demo:letter", replaces=first.id).spot_check
 
 
 def test_a_decision_on_content_that_has_changed_is_refused(live, box, proposed):

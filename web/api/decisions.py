@@ -10,7 +10,7 @@ from pydantic import Field
 from ...connectors.alfresco import AlfrescoError
 from ...worker.errors import Problem
 from ...worker.outcomes import Stop
-from ...worker.review import Conflict
+from ...worker.review import Conflict, Draft
 from ..access import Reviewer, check_id
 from ..errors import describe
 from ..listing import each
@@ -33,7 +33,7 @@ class Choice(Order):
 
 class OneChoice(Choice):
     field_values: dict[Text, Text] = Field(default_factory=dict)
-    """Extracted fields, as you would type them."""
+    """The fields that you have checked, as you would type them. Others are filled only if sure."""
     replaces: DecisionId | None = None
     """The id of an earlier decision to overrule."""
 
@@ -77,10 +77,11 @@ async def decide(visitor: Reviewer, id: str, choice: OneChoice) -> Decision:
 @router.post("/decisions")
 async def decide_in_bulk(visitor: Reviewer, bulk: Bulk) -> Results:
     """Decide on many documents. Each stands or falls by itself, and none counts towards precision."""
+    review = visitor.worker.review
 
-    async def decide_one(choice: BulkChoice) -> Result:
+    async def prepare(choice: BulkChoice) -> Draft | Result:
         try:
-            decision = await visitor.worker.review.decide(
+            return await review.prepare(
                 visitor.alfresco,
                 visitor.id,
                 check_id(choice.id),
@@ -90,9 +91,18 @@ async def decide_in_bulk(visitor: Reviewer, bulk: Bulk) -> Results:
             )
         except (Problem, AlfrescoError, Stop) as error:
             return Result(id=choice.id, refused=describe(error)[1])
-        return Result(id=choice.id, decision=Decision.model_validate(decision))
 
-    return Results(results=await each(decide_one, bulk.documents))
+    async def hold(draft: Draft | Result) -> Result:
+        if isinstance(draft, Result):
+            return draft
+        try:
+            decision = await review.hold(visitor.alfresco, draft)
+        except Problem as error:
+            return Result(id=draft["node_id"], refused=describe(error)[1])
+        return Result(id=decision.node_id, decision=Decision.model_validate(decision))
+
+    # All are checked first, or the first holds would run out before the person could undo them.
+    return Results(results=await each(hold, await each(prepare, bulk.documents)))
 
 
 @router.post("/decisions/cancel")

@@ -64,6 +64,7 @@ class Document(Shape):
     probabilities: dict[str, float] | None = None
     """Of every type, likeliest first."""
     fields: dict[str, Any] | None = None
+    """The proposal's, once they are written to Alfresco."""
     model_version: str | None = None
     classified_at: datetime | None = None
     content_hash: str | None = None
@@ -79,6 +80,8 @@ class Document(Shape):
         if record and record.reason not in HIDDEN:
             seen |= {name: getattr(record, name) for name in _FROM_RECORD}
             seen |= {"type": record.proposed_type, "explanation": explain(record.reason, record.detail)}
+            # Values are content. Once written, they are properties, which the person has just read.
+            seen["fields"] = record.fields if "pgh:fields" in node.properties else None
             if record.review_priority is not None and record.reserved_by and record.reserved_until > now():
                 seen["reserved_by"] = record.reserved_by
         return cls(**seen)
@@ -86,7 +89,7 @@ class Document(Shape):
 
 _FROM_NODE = ("id", "name", "folder", "mime_type", "size", "may_update", "is_locked")
 _FROM_RECORD = (
-    *("status", "reason", "confidence", "probabilities", "fields"),
+    *("status", "reason", "confidence", "probabilities"),
     *("model_version", "classified_at", "content_hash"),
 )
 

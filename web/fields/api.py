@@ -15,6 +15,7 @@ from ...worker.fields.definitions import Definition
 from ...worker.ledger import queue
 from ...worker.review import Conflict, NotFound
 from ..access import Administrator, Auditor, Reviewer, Visitor
+from ..api.shapes import Order, Text
 
 router = APIRouter(prefix="/api/v1/fields", tags=["Fields"])
 
@@ -44,10 +45,10 @@ class TypeSummary(BaseModel):
     exact_match: float | None
 
 
-class WantedField(BaseModel):
-    name: str
+class WantedField(Order):
+    name: Text
     kind: Kind
-    property: str | None = None
+    property: Text | None = None
 
 
 class Documents(BaseModel):
@@ -55,9 +56,9 @@ class Documents(BaseModel):
     has_more: bool
 
 
-class Marks(BaseModel):
-    reading: str
-    marks: dict[str, Span | None]
+class Marks(Order):
+    reading: Text
+    marks: dict[Text, Span | None]
 
 
 class Imported(BaseModel):
@@ -215,7 +216,7 @@ def _shares(figures: dict[str, Any]) -> dict[str, Any]:
 
 
 @router.post("/models/{version}/promote", status_code=204)
-async def promote_model(visitor: Administrator, label: Label, version: str) -> None:
+async def promote_model(visitor: Administrator, label: Label, version: Text) -> None:
     """Let this version serve."""
     await visitor.services.ledger.write(versions.promote, label, version, visitor.id)
 

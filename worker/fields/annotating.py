@@ -27,7 +27,7 @@ from ..services import Services
 from ..sweep import DOCUMENTS
 from . import annotations, definitions, evidence
 from .definitions import Definition
-from .reading import read
+from .reading import Unusable, imported, read
 from .serving import FieldModels
 
 PAGE = 20
@@ -138,11 +138,12 @@ class Annotator:
         """JSON Lines of the imported texts, and of the annotated documents that the person may read."""
         names = {field.name for field in await self._ledger.read(definitions.get, label)}
         for entry in reversed(await self._ledger.read(annotations.newest, label)):
-            if entry.node_id and not await self._may_read(entry.node_id):
-                continue
-            row = await self._ledger.read(annotations.get, label, entry.key)
-            if row and not self._services.scope.has_marker_phrase(row.text):
-                yield json_line(annotations.as_example(row).only(names))
+            if entry.node_id:
+                example = await self._as_it_is_now(label, entry.node_id)
+            else:
+                example = await imported(self._services, label, entry.key)
+            if example:
+                yield json_line(example.only(names))
 
     async def import_lines(self, label: str, content: bytes) -> tuple[int, int]:
         """How many lines were imported and left out. An id that is a node's annotates that node."""
@@ -172,6 +173,16 @@ class Annotator:
         await self._ledger.write(store)
         return len(rows), len(examples) - len(rows)
 
+    async def _as_it_is_now(self, label: str, node_id: str) -> Annotated | None:
+        """The stored text may hold what has since been struck from the document."""
+        try:
+            fields, reading = await self._open(label, node_id)
+        except (NotFound, Forbidden, Gone, Unusable):
+            return None
+        known = await evidence.known_values(self._services, label, fields, reading)
+        marked = {name: item for name, item in known.items() if item.source == "annotation"}
+        return evidence.as_example(reading, marked) if marked else None
+
     async def _visible(self, node_id: str) -> Node | None:
         try:
             return await self._person.see(node_id)
@@ -188,7 +199,7 @@ class Annotator:
     async def _open(self, label: str, node_id: str) -> tuple[list[Definition], evidence.Reading]:
         await self._person.check_content_right(await self._person.see(node_id))
         if not (fields := await self._ledger.read(definitions.get, label)):
-            raise Problem(f"{label} has no fields yet.")
+            raise Unusable(f"{label} has no fields yet.")
         return fields, await read(self._services, node_id)
 
     async def _helpful_model(self, label: str, fields: Sequence[Definition]) -> tuple[str, FieldModel | None]:

@@ -2,6 +2,7 @@
 
 from ...connectors.alfresco import Forbidden, Gone, TooLarge
 from ...extraction import Unreadable
+from ...models.fields import Annotated
 from ..errors import Problem
 from ..learning.examples import hide, remember
 from ..ledger import cache, queue
@@ -13,6 +14,12 @@ from .evidence import Reading, text_of
 
 class Unusable(Problem):
     """A document that cannot be annotated or learned from."""
+
+
+async def imported(services: Services, label: str, key: str) -> Annotated | None:
+    """An imported text, unless it holds a phrase that has since been made a marker."""
+    row = await services.ledger.read(annotations.get, label, key)
+    return annotations.as_example(row) if row and not services.scope.has_marker_phrase(row.text) else None
 
 
 async def read(services: Services, node_id: str) -> Reading:

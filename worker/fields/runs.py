@@ -36,6 +36,10 @@ def has_work(connection: Connection) -> bool:
     return bool(connection.scalar(select(exists().where(_type.state.in_(ACTIVE)))))
 
 
+def count_failed(connection: Connection) -> int:
+    return connection.execute(select(func.count()).where(_type.state == "failed")).scalar_one()
+
+
 def request_due(connection: Connection, settings: Settings) -> None:
     """Queue the types with a model that have had enough decisions, or have waited long enough."""
     made = decisions.c

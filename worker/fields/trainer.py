@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -15,6 +15,7 @@ from ...models.errors import TrainingError
 from ...models.fields import Annotated, FieldModel, evaluate_unseen
 from ...models.fields.process import train_in_child
 from ..errors import Problem
+from ..learning.examples import Progress, search_newest
 from ..ledger import LedgerUnavailable
 from ..ledger.tables import AnyRow, decisions
 from ..outcomes import Stop
@@ -22,15 +23,13 @@ from ..services import Services
 from ..sweep import DOCUMENTS
 from . import annotations, definitions, evidence, runs, versions
 from .definitions import Definition
-from .reading import Unusable, read
+from .reading import Unusable, imported, read
 from .serving import FieldModels
 
 log = structlog.get_logger()
 
 MOST_EXAMPLES = 500
 _SCHEDULE_SECONDS = 60
-
-Progress = Callable[[str, int, int], None]
 
 
 class FieldTrainer:
@@ -89,16 +88,15 @@ async def gather(
     saved = await ledger.read(annotations.newest, label, MOST_EXAMPLES)
     examples = []
     for key in (row.key for row in saved if not row.node_id):
-        row = await ledger.read(annotations.get, label, key)
-        if row and not services.scope.has_marker_phrase(row.text):
-            examples.append(annotations.as_example(row).only(names))
+        if example := await imported(services, label, key):
+            examples.append(example.only(names))
 
     node_ids = [row.node_id for row in saved if row.node_id] + await ledger.read(_reviewed, label)
     told = set(node_ids)
     if any(field.property for field in fields):
         query = f"{DOCUMENTS} AND {labels.query(label)}"
-        hits = await services.alfresco.search.first(query, 2 * MOST_EXAMPLES, newest="cm:created")
-        node_ids += [hit.id for hit in hits]
+        by_people, newest = await search_newest(services, query, 2 * MOST_EXAMPLES)
+        node_ids += by_people + newest
     node_ids = list(dict.fromkeys(node_ids))
     # One at a time, so that uploads keep the other reading processes.
     for done, node_id in enumerate(node_ids):

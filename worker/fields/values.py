@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from ...connectors.alfresco import Gone, Node, TooLarge
+from ...connectors.alfresco import Forbidden, Gone, Node, TooLarge
 from ...extraction import Document, Unreadable
 from ...models.fields import MAX_VALUE_CHARACTERS, Kind, meanings
 from ..errors import Problem
 from ..ledger import cache
 from ..ledger.queue import Record
-from ..outcomes import Stop
+from ..outcomes import Status, Stop
 from ..services import Services
 from . import definitions
 from .definitions import Definition
@@ -39,9 +39,9 @@ class Fields:
         """The values for a document as that type: those of its proposal, or else extracted now."""
         if label == record.proposed_type and record.fields:
             return self._under(await self._services.ledger.read(definitions.get, label), record.fields)
-        if await self.models.of(label):
+        if record.verdict != Status.UNREADABLE and await self.models.of(label):
             # A document that cannot be read can still be given its type.
-            with suppress(Stop, Unreadable, Gone, TooLarge):
+            with suppress(Stop, Unreadable, Gone, Forbidden, TooLarge):
                 return await self._extract_now(record, label)
         return {}
 
@@ -57,16 +57,12 @@ class Fields:
                 )
         return values or {}
 
-    async def confirm(
-        self, record: Record, label: str, entered: Mapping[str, str], *, bulk: bool = False
-    ) -> Values | None:
-        """The values that a decision carries. In `entered`, an empty text clears a field."""
+    async def confirm(self, record: Record, label: str, entered: Mapping[str, str]) -> Values | None:
+        """The values that a decision carries. Only those `entered` are confirmed; an empty one clears."""
         fields = {field.name: field for field in await self._services.ledger.read(definitions.get, label)}
         if unknown := entered.keys() - fields.keys():
             raise Problem(f"{label} has no field called {min(unknown)}.")
         values = await self.proposed(record, label) if fields else {}
-        if not bulk and label == record.proposed_type and record.fields:  # The reviewer was shown these.
-            values = {name: _confirmed(found) if found["value"] else found for name, found in values.items()}
         for name, typed in entered.items():
             shown = values.pop(name, None)
             if typed := " ".join(typed.split()):
@@ -121,14 +117,10 @@ class Fields:
             entry = {"value": readings[0], "text": typed, "confidence": 1.0}
         if field.to_property(entry["value"]) is None:
             raise Problem(f"{field.name}: {field.property} holds whole numbers, and {typed} does not fit.")
-        return _confirmed(entry)
+        return entry | {"confirmed": True}
 
 
 _ADVICE = {
     Kind.DATE: "Write it like 2025-12-31.",
     Kind.AMOUNT: "Write it like 1234.50, with no thousands separator and two or four decimals.",
 }
-
-
-def _confirmed(entry: dict[str, Any]) -> dict[str, Any]:
-    return entry | {"confirmed": True}

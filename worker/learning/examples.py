@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Table, or_, select, update
+from sqlalchemy import ColumnElement, Connection, Table, exists, or_, select, update
 
 from ...connectors.alfresco import Forbidden, Gone, Node, TooLarge
 from ...extraction import Document, Step, Unreadable
 from ..errors import Problem
 from ..judgement import COLUMNS
 from ..ledger import cache, insert_into, now, queue
-from ..ledger.tables import decisions, documents, filings
+from ..ledger.tables import AnyRow, decisions, documents, filings
 from ..outcomes import Reason, Status, Stop
 from ..purge import purge
 from ..services import Services
@@ -25,7 +25,9 @@ Progress = Callable[[str, int, int], None]
 
 _FEW = 5
 """A subtype with fewer documents than this does not turn its parent into an untyped one."""
-_row = documents.c
+_row, _made = documents.c, decisions.c
+_ACCEPTED_IN_BULK = _made.bulk & (_made.status == Status.ACCEPTED)
+_NO_PROPOSAL_TAKEN = f'NOT pgh:status:"{Status.APPLIED}" AND NOT pgh:status:"{Status.ACCEPTED}"'
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,8 @@ class Example:
     label: str
     content_hash: str
     reading: bytes
+    is_checked: bool
+    """False for a proposal that was accepted in bulk. It is learned from, but is no measure of a model."""
 
 
 @dataclass(slots=True)
@@ -42,6 +46,8 @@ class Gathered:
     examples: list[Example] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
+    passed_over: set[str] = field(default_factory=set)
+    """Labels that documents have, and that were not chosen. In lower case."""
 
 
 class _LeftOut(Exception):
@@ -86,7 +92,7 @@ async def _candidates(
     narrowed = f"{DOCUMENTS} AND ({query})" if query else DOCUMENTS
     decided = await services.ledger.read(_decided, settings.examples_per_type)
     counts = +Counter(await labels.popular(narrowed))
-    counts |= Counter({label: len(node_ids) for label, node_ids in decided.items()})
+    counts |= Counter({label: len(rows) for label, rows in decided.items()})
     if settings.types:
         if unknown := [label for label in settings.types if labels.known() and label not in labels.known()]:
             raise Problem(
@@ -115,15 +121,30 @@ async def _candidates(
     node_ids: list[str] = []
     for done, label in enumerate(chosen):
         progress("Finding examples", done, len(chosen))
-        hits = await services.alfresco.search.first(
-            f"{narrowed} AND {labels.query(label)}", settings.examples_per_type, newest="cm:created"
-        )
-        node_ids += list(dict.fromkeys(decided.get(label, []) + [hit.id for hit in hits]))[
-            : settings.examples_per_type
-        ]
+        rows, most = decided.get(label, []), settings.examples_per_type
+        by_people, newest = await search_newest(services, f"{narrowed} AND {labels.query(label)}", most)
+        checked = [row.node_id for row in rows if not row.in_bulk]
+        node_ids += list(dict.fromkeys(checked + by_people + [row.node_id for row in rows] + newest))[:most]
     # A facet may give a property's values in lower case.
     wanted = {label.casefold() for label in chosen}
+    gathered.passed_over = {label.casefold() for label in counts} - wanted
     return list(dict.fromkeys(node_ids)), lambda label: label.casefold() not in wanted
+
+
+async def search_newest(services: Services, query: str, most: int) -> tuple[list[str], list[str]]:
+    """The newest matches whose label was no model's proposal, and the newest of all.
+
+    Without the first, filings and bulk accepts would in time crowd out all that people have labelled.
+    """
+
+    async def search(query: str) -> list[str]:
+        return [hit.id for hit in await services.alfresco.search.first(query, most, newest="cm:created")]
+
+    newest = await search(query)
+    # Elasticsearch refuses a query on a property that it has never seen.
+    if not await services.ledger.read(_has_set_labels):
+        return newest, newest
+    return await search(f"{query} AND {_NO_PROPOSAL_TAKEN}"), newest
 
 
 async def _look(services: Services, node_id: str) -> Node:
@@ -146,8 +167,7 @@ async def _example(services: Services, node: Node, unwanted: Callable[[str], boo
         raise _LeftOut(error.reason) from None
     except (Gone, Forbidden, TooLarge):
         raise _LeftOut("not_downloadable") from None
-    if await services.ledger.read(_is_own_guess, node, content_hash, label):
-        raise _LeftOut("filed_automatically")
+    is_checked = await services.ledger.read(_is_checked, node, content_hash, label)
     columns = queue.node_columns(node, label) | {
         "content_hash": content_hash,
         "hashed_modified_at": modified_at,
@@ -155,7 +175,7 @@ async def _example(services: Services, node: Node, unwanted: Callable[[str], boo
     await services.ledger.write(
         remember, node.id, columns, services.contents.fingerprint, reading if is_new else None
     )
-    return Example(node.id, node.name, label, content_hash, reading)
+    return Example(node.id, node.name, label, content_hash, reading, is_checked)
 
 
 async def _read(services: Services, node: Node) -> tuple[str, datetime, bytes, bool]:
@@ -192,32 +212,38 @@ def not_cached() -> bytes:
     raise NotCached
 
 
-def _decided(connection: Connection, most: int) -> dict[str, list[str]]:
-    """The latest decisions for each label, those made one by one first."""
-    made = decisions.c
-    labels = connection.scalars(
-        select(made.label).where(made.written, made.label.is_not(None)).distinct()
-    ).all()
-    latest = select(made.node_id).where(made.written).order_by(made.bulk, made.decided_at.desc()).limit(most)
-    return {label: list(connection.scalars(latest.where(made.label == label))) for label in sorted(labels)}
+def _has_set_labels(connection: Connection) -> bool:
+    return bool(connection.scalar(select(or_(exists().where(_made.written), exists().select_from(filings)))))
 
 
-def _is_own_guess(connection: Connection, node: Node, content_hash: str, label: str) -> bool:
-    """Whether a model set this label on this node or on the same content, and no person has confirmed it."""
+def _decided(connection: Connection, most: int) -> dict[str, Sequence[AnyRow]]:
+    """For each label, `node_id` and `in_bulk` of the latest decisions, with bulk accepts last."""
+    labels = connection.scalars(select(_made.label).where(_made.written, _made.label.is_not(None)).distinct())
+    in_bulk = _ACCEPTED_IN_BULK.label("in_bulk")
+    latest = select(_made.node_id, in_bulk).where(_made.written).order_by(in_bulk, _made.decided_at.desc())
+    return {
+        label: connection.execute(latest.where(_made.label == label).limit(most)).all()
+        for label in sorted(labels)
+    }
 
-    def any_in(table: Table) -> bool:
-        same = or_(table.c.node_id == node.id, table.c.content_hash == content_hash)
-        return (
-            connection.scalar(select(table.c.node_id).where(same, table.c.label == label).limit(1))
-            is not None
+
+def _is_checked(connection: Connection, node: Node, content_hash: str, label: str) -> bool:
+    """Whether a person chose the label for this node or content. Leaves out one that a model alone set."""
+
+    def same(table: Table) -> ColumnElement[bool]:
+        return or_(table.c.node_id == node.id, table.c.content_hash == content_hash) & (
+            table.c.label == label
         )
 
+    if in_bulk := connection.scalars(select(_ACCEPTED_IN_BULK).where(same(decisions), _made.written)).all():
+        return not all(in_bulk)
     # The node's own word is not trusted to add an example, but is enough to withhold one.
-    says_so = (node.properties.get("pgh:status"), node.properties.get("pgh:proposedType")) == (
-        Status.APPLIED,
-        label,
-    )
-    return (says_so or any_in(filings)) and not any_in(decisions)
+    says = node.properties.get
+    if (says("pgh:status"), says("pgh:proposedType")) == (Status.APPLIED, label) or connection.scalar(
+        select(exists().where(same(filings)))
+    ):
+        raise _LeftOut("filed_automatically")
+    return True
 
 
 def remember(

@@ -16,6 +16,7 @@ class Labelled:
     document: Document
     label: str
     content_hash: str
+    is_checked: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +47,9 @@ def compare(
     learned: Sequence[Labelled],
     held_out: Sequence[Labelled],
 ) -> Comparison:
-    held_out = list({item.content_hash: item for item in held_out}.values())
+    # A bulk accept is the serving model's own answer, which it would always get right.
+    held_out = list({item.content_hash: item for item in held_out if item.is_checked}.values())
+    learned = [item for item in learned if item.is_checked] or learned
     if len(held_out) >= ENOUGH_HELD_OUT:
         count = len(held_out)
         return Comparison(

@@ -31,8 +31,9 @@ def _why_due(connection: Connection, settings: Settings) -> str | None:
         return None
     if settings.retrain_decisions and decisions.count_since(connection, since) >= settings.retrain_decisions:
         return "decisions"
-    overdue = since and settings.retrain_days and now() - since > timedelta(days=settings.retrain_days)
-    return "schedule" if overdue and registry.serving(connection) else None
+    if not (settings.retrain_days and (model := registry.serving(connection))):
+        return None
+    return "schedule" if now() - (since or model.created_at) > timedelta(days=settings.retrain_days) else None
 
 
 class Trainer:

@@ -93,23 +93,32 @@ def _train(
     )
     with repository_examples(settings, query, progress) as (gathered, documents):
         items = [
-            Labelled(d, e.label, e.content_hash) for d, e in zip(documents, gathered.examples, strict=True)
+            Labelled(d, e.label, e.content_hash, e.is_checked)
+            for d, e in zip(documents, gathered.examples, strict=True)
         ]
         learned = [item for item in items if not is_held_out(item.content_hash)]
         held_out = [item for item in items if is_held_out(item.content_hash)]
-        model.fit([item.document for item in learned], [item.label for item in learned], progress)
-        comparison = None
+        model.fit(
+            [item.document for item in learned],
+            [item.label for item in learned],
+            progress,
+            unmeasured=[index for index, item in enumerate(learned) if not item.is_checked],
+        )
+        comparison, lost = None, []
         if serving:
             progress("Comparing", 0, 1)
             with suppress(ModelFileError):  # Any model is better than one that cannot be loaded.
                 present = load_model(ledger.read_blocking(registry.file, serving.version))
                 comparison = compare(model, present, set(serving.learned_hashes), learned, held_out)
-    promoted = comparison is None or comparison.no_worse or bool(serving and serving.version == model.version)
+                if serving.learned_hashes and not query:
+                    lost = _lost_types(settings, gathered, present, model)
+    is_same = bool(serving and serving.version == model.version)
+    promoted = comparison is None or (comparison.no_worse and not lost) or is_same
     report = model.report_ | {
         "warnings": model.report_["warnings"] + gathered.warnings,
         "version": model.version,
         "promoted": promoted,
-        "message": _verdict(model.version, promoted, comparison),
+        "message": _verdict(model.version, promoted, comparison, lost),
         "comparison": comparison and asdict(comparison),
         "held_out": len(held_out),
         "left_out": dict(gathered.left_out),
@@ -121,10 +130,21 @@ def _train(
     return report
 
 
-def _verdict(version: str, promoted: bool, comparison: Comparison | None) -> str:
+def _lost_types(
+    settings: Settings, gathered: Gathered, present: DocumentClassifier, new: DocumentClassifier
+) -> list[str]:
+    """Types whose examples were not found, as while the index is rebuilt. No comparison shows that loss."""
+    missing = sorted(set(map(str, present.classes_)) - set(map(str, new.classes_)))
+    if settings.types:
+        return [label for label in missing if label in settings.types]
+    return [label for label in missing if label.casefold() not in gathered.passed_over]
+
+
+def _verdict(version: str, promoted: bool, comparison: Comparison | None, lost: list[str]) -> str:
     if promoted:
         return f"Model {version} now serves" + (f": {comparison}." if comparison else ".")
-    return f"Model {version} is kept but does not serve: {comparison}. Promote it to overrule that."
+    why = f"it found too few examples of {', '.join(lost)}" if lost else comparison
+    return f"Model {version} is kept but does not serve: {why}. Promote it to overrule that."
 
 
 def _store(connection: Connection, run_id: int, row: dict[str, Any]) -> None:

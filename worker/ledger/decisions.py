@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, func, insert, select, update
 
 from ..outcomes import Reason, Status
 from . import queue
@@ -16,6 +16,9 @@ Decision = AnyRow
 
 CANCELLED = "cancelled"
 """The history's word for a decision that was taken back."""
+
+_OVERRULED = "overruled "
+"""Put before the hash of a decision until the one that replaces it is written, and it can go."""
 
 _decision = decisions.c
 _FOR_CONTENT = select(decisions).where(
@@ -33,7 +36,8 @@ def add(
 ) -> Decision | None:
     """Hold a decision, and take its document out of review. None if someone else was quicker."""
     if replaces:
-        connection.execute(delete(decisions).where(_decision.id == replaces))
+        aside = {"content_hash": _OVERRULED + values["content_hash"], "written": False}
+        connection.execute(update(decisions).where(_decision.id == replaces).values(aside))
     query = insert_into(connection, decisions).values(decided_at=now(), **values).on_conflict_do_nothing()
     if decision := connection.execute(query.returning(decisions)).first():
         _note_decision(connection, decision, decision.status, earlier_value=earlier_value)
@@ -53,8 +57,22 @@ def cancel(connection: Connection, decision_id: int, person: str) -> Decision | 
     mine = (_decision.id == decision_id, _decision.person == person, _decision.held_until.is_not(None))
     if decision := connection.execute(delete(decisions).where(*mine).returning(decisions)).first():
         _note_decision(connection, decision, CANCELLED)
+        _restore_overruled(connection, decision)
         queue.look_again(connection, documents.c.node_id == decision.node_id)
     return decision
+
+
+def restore_spot_check(connection: Connection, decision: Decision) -> None:
+    """Once a cancelled decision's document is back in review."""
+    row = documents.c
+    same = (row.node_id == decision.node_id) & (row.content_hash == decision.content_hash)
+    back = update(documents).where(same, row.status == Status.PROPOSED)
+    connection.execute(back.values(reason=Reason.SPOT_CHECK))
+    queue.look_again(connection, same)
+
+
+def stands(connection: Connection, decision: Decision) -> bool:
+    return bool(connection.scalar(select(exists().where(_decision.id == decision.id))))
 
 
 def end_hold(connection: Connection, decision: Decision) -> bool:
@@ -65,12 +83,14 @@ def end_hold(connection: Connection, decision: Decision) -> bool:
 
 def mark_written(connection: Connection, decision: Decision) -> None:
     connection.execute(update(decisions).where(_decision.id == decision.id).values(written=True))
+    connection.execute(delete(decisions).where(_overruled_by(decision)))
 
 
 def withdraw(connection: Connection, decision: Decision) -> None:
     """Drop a decision that Alfresco has refused."""
     connection.execute(delete(decisions).where(_decision.id == decision.id))
     _note_decision(connection, decision, CANCELLED, reason=Reason.DECISION_REFUSED)
+    _restore_overruled(connection, decision)
 
 
 def count_since(connection: Connection, moment: datetime | None) -> int:
@@ -87,6 +107,17 @@ def history_of(connection: Connection, node_id: str, most: int = 200) -> Sequenc
     """Newest first."""
     query = select(history).where(history.c.node_id == node_id).order_by(history.c.id.desc())
     return connection.execute(query.limit(most)).all()
+
+
+def _overruled_by(decision: Decision) -> ColumnElement[bool]:
+    return (_decision.node_id == decision.node_id) & (
+        _decision.content_hash == _OVERRULED + decision.content_hash
+    )
+
+
+def _restore_overruled(connection: Connection, decision: Decision) -> None:
+    earlier = update(decisions).where(_overruled_by(decision))
+    connection.execute(earlier.values(content_hash=decision.content_hash, written=True))
 
 
 def _note_decision(connection: Connection, decision: Decision, status: str, **values: Any) -> None:
