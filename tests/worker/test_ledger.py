@@ -94,6 +94,27 @@ def test_every_hint_is_followed_by_a_claim_that_knows_of_it(ledger, seed):
     assert not unanswered
 
 
+@pytest.mark.parametrize(
+    ("outcome", "reason"),
+    [({"review_priority": 0.5}, "decision_held"), ({"status": "skipped", "reason": "gone"}, "gone")],
+)
+def test_a_job_that_a_decision_overtook_does_not_return_the_document_to_review(ledger, outcome, reason):
+    write = ledger.write_blocking
+    write(queue.add, ["a"])
+    (claim,) = write(queue.claim, 1, 60)
+    decision = {
+        "content_hash": "x",
+        "status": "rejected",
+        "person": "ann",
+        "bulk": False,
+        "spot_check": False,
+    }
+    write(decisions.add, earlier_value="cm:content", replaces=None, node_id="a", **decision)
+    assert write(queue.finish, claim, DONE | outcome, None)
+    (row,) = write(queue.claim, 1, 60)
+    assert (row.reason, row.review_priority) == (reason, None)
+
+
 def test_the_first_start_is_kept(ledger):
     assert ledger.write_blocking(state.note_start) == ledger.write_blocking(state.note_start)
 

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, func, literal, or_, select, update
 
 from ...connectors.alfresco import Node
-from ..outcomes import Priority, Reason, Status
+from ..outcomes import IN_REVIEW, Priority, Reason, Status
 from .database import insert_into, now
 from .tables import AnyRow, Instant, documents
 
@@ -18,6 +18,7 @@ Record = AnyRow
 
 _row = documents.c
 _REQUESTS = ("check_content", "judge_again")
+_OUTCOME = ("status", "reason", "detail", "review_priority")
 _FREE = or_(_row.leased_until.is_(None), _row.leased_until < bindparam("now", type_=Instant))
 
 
@@ -133,7 +134,7 @@ def release(connection: Connection, claims: Collection[Record]) -> None:
 
 
 _LOCK = (
-    select(_row.lease, _row.generation, _row.swept_modified_at)
+    select(_row.lease, _row.generation, _row.swept_modified_at, _row.reason)
     .where(_row.node_id == bindparam("id"))
     .with_for_update()
 )
@@ -161,6 +162,9 @@ def finish(connection: Connection, claim: Record, values: Mapping[str, Any], due
         changes["due_at"] = due_at
     else:  # A newer hint stands, with what it asked for.
         changes = {name: value for name, value in changes.items() if value or name not in _REQUESTS}
+        decided_meanwhile = present.reason == Reason.DECISION_HELD != claim.reason
+        if decided_meanwhile and (values["status"] in IN_REVIEW or values["reason"] == Reason.NO_MODEL):
+            changes = {name: value for name, value in changes.items() if name not in _OUTCOME}
     connection.execute(_SET, {"id": claim.node_id} | changes)
     return True
 
