@@ -111,9 +111,9 @@ class Backfill:
         key = f"backfill {folder_id} write={request.write} again={request.again and model and model.version}"
         while True:
             try:
+                await self._until_queued(0)  # Or the walk would ask again for what is being worked on.
                 await self._walk(key, folder_id)
-                while self._queued:  # noqa: ASYNC110
-                    await asyncio.sleep(_TICK)
+                await self._until_queued(0)
                 return await self._services.ledger.write(state.forget, key)
             except (TryLater, LedgerUnavailable) as error:
                 log.warning("will try again", cause=str(error))
@@ -193,8 +193,7 @@ class Backfill:
         for start in range(0, len(node_ids), step):
             found = {node_id: batch.targets[node_id] for node_id in node_ids[start : start + step]}
             if wanted := await ledger.read(_still_to_do, found, request, began):
-                while len(self._queued) + len(wanted) > _WINDOW:  # noqa: ASYNC110
-                    await asyncio.sleep(_TICK / 4)
+                await self._until_queued(_WINDOW - len(wanted))
                 await asyncio.sleep(max(0, self._next_turn - time.monotonic()))
                 self._next_turn = time.monotonic() + (len(wanted) / request.rate if request.rate else 0)
                 await ledger.write(
@@ -202,6 +201,10 @@ class Backfill:
                 )
                 self._queued.update(wanted)
             self.walked += len(found)
+
+    async def _until_queued(self, most: int) -> None:
+        while len(self._queued) > most:  # noqa: ASYNC110
+            await asyncio.sleep(_TICK / 4)
 
     async def _see_through(self) -> None:
         """Collect outcomes, and do the work ourselves for as long as no worker runs."""

@@ -125,11 +125,13 @@ def test_a_running_worker_does_the_work(site):
 
 
 @pytest.mark.parametrize("folder", [None, "/Shared"])
-def test_it_carries_on_where_it_stopped(site, box, small_pages, folder):
+def test_it_carries_on_where_it_stopped(site, box, small_pages, monkeypatch, folder):
+    monkeypatch.setattr(backfill_module, "_WINDOW", 3)
+    site.configure(shutdown_seconds=120)
     nodes = [
         node for number in range(6) for node in old_documents(site, 3, f"{number}/a", timedelta(number + 1))
     ]
-    request = Request(folder, again=True, rate=20)
+    request = Request(folder, again=True)
     run(site, request, stop_when=lambda progress: progress.done >= 9)
     assert 9 <= len(downloads(box)) < len(nodes)
     reports = run(site, request)
