@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, NoReturn
@@ -27,14 +28,13 @@ def fail(message: object) -> NoReturn:
 
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
-    """Yield `report(stage, done, total)`: a bar on a terminal, else a line for each tenth of a stage."""
+    """Yield `report(stage, done, total)`: a bar on a terminal, else a line every few seconds."""
     if not sys.stderr.isatty():
-        tenths: dict[str, int] = {}
+        said_at: dict[str, float] = {}
 
         def log(stage: str, done: int, total: int) -> None:
-            tenth = 10 * done // max(total, 1)
-            if tenths.get(stage) != tenth:
-                tenths[stage] = tenth
+            if stage not in said_at or done == total or time.monotonic() > said_at[stage] + 5:
+                said_at[stage] = time.monotonic()
                 say(f"{stage}: {done}/{total}")
 
         yield log
