@@ -4,14 +4,14 @@ python -m benchmarks.ledger [--rows 20000 2000000]
 """
 
 import argparse
+import asyncio
 import random
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import closing
 from datetime import timedelta
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -63,13 +63,13 @@ def documents_a_second(milliseconds: dict[str, float]) -> float:
     return 1000 / sum(milliseconds[step] / documents for step, documents in shares.items())
 
 
-def measure(url: str, rows: int) -> dict[str, float]:
+async def measure(url: str, rows: int) -> dict[str, float]:
     """The median milliseconds of each step, with its transaction."""
     chance, seconds = random.Random(0), defaultdict[str, list[float]](list)
 
-    def timed(name: str, run: Callable[..., Any], *arguments: Any) -> Any:
+    async def timed(name: str, run: Callable[..., Awaitable[Any]], *arguments: Any) -> Any:
         started = time.perf_counter()
-        result = run(*arguments)
+        result = await run(*arguments)
         seconds[name].append(time.perf_counter() - started)
         return result
 
@@ -79,20 +79,27 @@ def measure(url: str, rows: int) -> dict[str, float]:
     with closing(Ledger(url)) as ledger:
         ledger.prepare()
         ledger.write_blocking(fill, rows)
-        read, write, earlier = ledger.read_blocking, ledger.write_blocking, now() - timedelta(days=1)
+        read, write, earlier = ledger.read, ledger.write, now() - timedelta(days=1)
+        recent = new_ids(2000)  # A sweep finds the latest uploads, whose ids lie all over the index.
+        await write(queue.add_swept, dict.fromkeys(recent, earlier))
         for _ in range(TURNS):
-            timed("Record 6 hints", write, queue.add, new_ids(6))
-            claims = timed("Claim 12", write, queue.claim, 12, 60)
+            await timed("Record 6 hints", write, queue.add, new_ids(6))
+            claims = await timed("Claim 12", ledger.write_redoable, queue.claim, 12, 60)
             assert len(claims) == 12
             for claim in claims:
-                timed("Store an outcome", write, store_outcome, claim, chance.randbytes(32).hex())
-            known = [f"{FIRST + number}{ID_TAIL}" for number in chance.sample(range(rows), 494)]
-            hits = dict.fromkeys(known + new_ids(6), earlier)
-            unseen = timed("Sweep: compare a page of 500 hits", read, queue.unseen, hits)
+                await timed(
+                    "Store an outcome",
+                    ledger.write_redoable,
+                    store_outcome,
+                    claim,
+                    chance.randbytes(32).hex(),
+                )
+            hits = dict.fromkeys(chance.sample(recent, 494) + new_ids(6), earlier)
+            unseen = await timed("Sweep: compare a page of 500 hits", read, queue.unseen, hits)
             assert len(unseen) == 6
-            timed("Sweep: record 6 finds", write, queue.add_swept, unseen)
+            await timed("Sweep: record 6 finds", write, queue.add_swept, unseen)
         for folder_id in new_ids(3):
-            timed("A folder was moved: scan for its documents", read, known_below, {folder_id})
+            await timed("A folder was moved: scan for its documents", read, known_below, {folder_id})
     return {name: 1000 * statistics.median(times) for name, times in seconds.items()}
 
 
@@ -103,10 +110,10 @@ def main() -> None:
     sizes = parser.parse_args().rows
     for rows in sizes:
         with TemporaryDirectory() as folder:
-            columns[f"SQLite, {rows:,} rows"] = measure(f"sqlite:///{Path(folder, 'ledger.db')}", rows)
+            columns[f"SQLite, {rows:,} rows"] = asyncio.run(measure(f"sqlite:///{folder}/ledger.db", rows))
     with Postgres() as postgres:
         for rows in sizes:
-            columns[f"PostgreSQL, {rows:,} rows"] = measure(postgres.database_url(), rows)
+            columns[f"PostgreSQL, {rows:,} rows"] = asyncio.run(measure(postgres.database_url(), rows))
     print(f"| Median ms | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
     for step in next(iter(columns.values())):
         print(f"| {step} | {' | '.join(f'{column[step]:.2f}' for column in columns.values())} |")

@@ -115,6 +115,14 @@ def test_a_job_that_a_decision_overtook_does_not_return_the_document_to_review(l
     assert (row.reason, row.review_priority) == (reason, None)
 
 
+async def test_a_write_waits_for_the_disk_also_after_a_redoable_one(tmp_path):
+    def synchronous(connection):
+        return connection.scalar(text("PRAGMA synchronous"))
+
+    with closing(Ledger(f"sqlite:///{tmp_path}/ledger.db")) as ledger:
+        assert [await ledger.write_redoable(synchronous), await ledger.write(synchronous)] == [1, 2]
+
+
 def test_the_first_start_is_kept(ledger):
     assert ledger.write_blocking(state.note_start) == ledger.write_blocking(state.note_start)
 

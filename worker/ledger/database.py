@@ -71,28 +71,38 @@ class Ledger:
         self.engine.dispose()
 
     async def read(self, query: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        work = partial(self._run, False, query, *args, **kwargs)
+        work = partial(self._run, None, query, *args, **kwargs)
         return await asyncio.get_running_loop().run_in_executor(self._readers, work)
 
     async def write(self, query: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `query` in one transaction, which is durable when this returns."""
-        work = partial(self._run, True, query, *args, **kwargs)
+        work = partial(self._run, "FULL", query, *args, **kwargs)
+        return await asyncio.get_running_loop().run_in_executor(self._writers, work)
+
+    async def write_redoable(self, query: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """As `write`, for what is simply done again if a power cut undoes it.
+
+        It spares SQLite's one writer the wait for the disk, which would limit the documents a second.
+        """
+        work = partial(self._run, "NORMAL", query, *args, **kwargs)
         return await asyncio.get_running_loop().run_in_executor(self._writers, work)
 
     def read_blocking(self, query: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return self._run(False, query, *args, **kwargs)
+        return self._run(None, query, *args, **kwargs)
 
     def write_blocking(self, query: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return self._run(True, query, *args, **kwargs)
+        return self._run("FULL", query, *args, **kwargs)
 
     def prepare(self, *, migrate: bool = True) -> None:
         """Bring the schema up to date, or with `migrate` off, check that it is."""
         self.write_blocking(_prepare, migrate)
 
-    def _run(self, writes: bool, query: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    def _run(self, synchronous: str | None, query: Query[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """`synchronous` is SQLite's word for how durable a write is, and None for a read."""
         try:
             with self.engine.begin() as connection:
-                if writes and self.is_sqlite:
+                if synchronous and self.is_sqlite:
+                    connection.exec_driver_sql(f"PRAGMA synchronous={synchronous}")
                     # Taken later, the write lock would fail at once if another process held it.
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
                 return query(connection, *args, **kwargs)
@@ -151,7 +161,7 @@ def _create_private(path: Path) -> None:
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     # `secure_delete` overwrites what is purged, instead of leaving it in free pages.
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON", "journal_size_limit=33554432"):
+    for pragma in ("journal_mode=WAL", "secure_delete=ON", "journal_size_limit=33554432"):
         connection.execute(f"PRAGMA {pragma}")
 
 

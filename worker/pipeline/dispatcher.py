@@ -86,7 +86,8 @@ class Dispatcher:
         uploads = sum(claim.priority == Priority.UPLOAD for claim in self._jobs.values())
         if most := self._refill(uploads):
             lease, behind = self._services.settings.lease_seconds, self._refill(len(self._jobs))
-            for claim in await self._services.ledger.write(queue.claim, most, lease, most_behind=behind):
+            claims = await self._services.ledger.write_redoable(queue.claim, most, lease, most_behind=behind)
+            for claim in claims:
                 metrics.STAGE_SECONDS.labels("queue").observe(max(0, (now() - claim.due_at).total_seconds()))
                 self._start(claim, None)
 
@@ -137,7 +138,7 @@ class Dispatcher:
             log.warning("put aside", node_id=claim.node_id, cause=outcome.detail)
         while True:
             try:
-                is_news = await self._services.ledger.write(record, self._services, found, outcome)
+                is_news = await self._services.ledger.write_redoable(record, self._services, found, outcome)
                 break
             except LedgerUnavailable:
                 metrics.RETRIES.labels("ledger").inc()
