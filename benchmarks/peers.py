@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -48,10 +49,13 @@ def classic(texts: list[str], labels: np.ndarray, language: str) -> Pipeline:
 
 
 def jieba_bayes(texts: list[str], labels: np.ndarray, language: str) -> Pipeline:
+    """Its smoothing is chosen by cross-validation, since the default is far too strong for sparse n-grams."""
     import rjieba
 
     words = TfidfVectorizer(tokenizer=rjieba.cut, token_pattern=None, ngram_range=(1, 3))
-    return make_pipeline(words, MultinomialNB()).fit(texts, labels)
+    return make_pipeline(
+        words, GridSearchCV(MultinomialNB(), {"alpha": [0.003, 0.01, 0.03, 0.1, 1]}, cv=3)
+    ).fit(texts, labels)
 
 
 def peers_for(language: str) -> dict:
