@@ -19,8 +19,11 @@ class SequenceNetwork(Network):
         return words(item)[: self.options["tokens"]]
 
     def fit(self, inputs: Sequence[Sequence[str]], labels: np.ndarray, n_types: int) -> None:
-        counts = Counter(symbol for symbols in inputs for symbol in symbols)
-        self._number([symbol for symbol, _ in counts.most_common(self.options["vocabulary"] - 2)])
+        counts = Counter(symbol for symbols in inputs for symbol in dict.fromkeys(symbols))
+        commonest = counts.most_common(self.options["vocabulary"] - 2)
+        # Symbols of a single document stay unknown. Otherwise the network never meets an unknown symbol
+        # in training, and is thrown by the first new document.
+        self._number([symbol for symbol, count in commonest if count > 1])
         super().fit(inputs, labels, n_types)
 
     def encode(self, prepared: Sequence[str]) -> np.ndarray:
@@ -36,7 +39,7 @@ class SequenceNetwork(Network):
     def embedding(self, keras: Any, **settings: Any) -> list[Any]:
         return [
             keras.Input((None,), dtype="int32"),
-            keras.layers.Embedding(len(self.ids) + 2, self.options["embedding"], **settings),
+            keras.layers.Embedding(max(2, self.options["vocabulary"]), self.options["embedding"], **settings),
         ]
 
     def _number(self, symbols: list[str]) -> None:

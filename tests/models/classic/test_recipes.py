@@ -20,9 +20,9 @@ KINDS = ["contract", "invoice", "resume"]
 NEURAL = ["word-net", "char-cnn", "lstm"]
 TEXT_RECIPES = [name for name in RECIPES if name != "mobilenet"]
 QUICK = {
-    "word-net": {"epochs": 2},
+    "word-net": {"epochs": 2, "vocabulary": 1000},
     "char-cnn": {"epochs": 2, "characters": 300},
-    "lstm": {"epochs": 3, "tokens": 20},
+    "lstm": {"epochs": 3, "tokens": 20, "vocabulary": 1000},
     "mobilenet": {"epochs": 2},
 }
 
@@ -173,17 +173,23 @@ def test_svm_terms(dictionary, noise):
     assert recipe.features.terms == ["goose", "invoice", *noise]
 
 
+def test_networks_meet_unknown_words_in_training(monkeypatch):
+    monkeypatch.setattr("pigeonhole.models.classic.network.Network.fit", lambda *_: None)
+    recipe = recipe_of("word-net")
+    recipe.fit([["total", "smith", "smith"], ["total", "jones"]], np.array([0, 1]), 2)
+    assert recipe.encode(["smith"]) == recipe.encode(["never"]) != recipe.encode(["total"])
+
+
 def test_word_net_has_its_stated_size():
     keras = optional("keras")
     recipe = recipe_of("word-net")
-    recipe.restore({"symbols": [str(number) for number in range(29_998)], "weights": []})
     assert keras.Sequential([*recipe.body(keras, None), keras.layers.Dense(10)]).count_params() == 4_834_210
 
 
 @pytest.mark.parametrize("name", NEURAL)
 def test_numpy_serves_what_keras_trains_whatever_the_padding(name):
     keras, random = optional("keras"), np.random.default_rng(0)
-    recipe = recipe_of(name, embedding=4)
+    recipe = recipe_of(name, embedding=4, vocabulary=10)
     recipe.restore({"symbols": list("abcdefgh"), "weights": []})
     body = keras.Sequential(recipe.body(keras, None))
     body.set_weights([random.normal(0, 0.5, weight.shape) for weight in body.get_weights()])
