@@ -28,6 +28,9 @@ LAST_SWEEP = Gauge("pigeonhole_last_sweep_timestamp_seconds", "When the last swe
 MODEL = Gauge("pigeonhole_model_info", "1 for the serving model.", ["version", "recipe"])
 MODEL_CREATED = Gauge("pigeonhole_model_created_timestamp_seconds", "When it was trained; 0 with no model.")
 TRAINING_STATE = Gauge("pigeonhole_training_state", "1 for the state of the latest training run.", ["state"])
+FIELD_TRAININGS_FAILED = Gauge(
+    "pigeonhole_field_trainings_failed", "Types whose latest field training failed."
+)
 
 
 def show_only(gauge: Gauge, *labels: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, func, select
 
 from . import metrics
+from .fields import runs
 from .ledger import now, queue, registry, state, trainings
 from .ledger.tables import documents
 from .outcomes import Reason, explain
@@ -42,6 +43,7 @@ def update_gauges(connection: Connection) -> None:
     for reason in _PUT_ASIDE:
         count = connection.scalar(select(func.count()).where(documents.c.reason == reason))
         metrics.WAITING.labels(reason.value).set(count or 0)
+    metrics.FIELD_TRAININGS_FAILED.set(runs.count_failed(connection))
     metrics.PAUSED.set(bool(state.get(connection, state.PAUSED)))
     run = trainings.latest(connection)
     metrics.show_only(metrics.TRAINING_STATE, run.state if run else "none")

@@ -318,3 +318,14 @@ def test_a_claim_that_is_under_way_at_shutdown_strands_no_lease(site, monkeypatc
         node_id = site.start().upload()
         wait_until(lambda: stopping)[0].result()
     assert site.record(node_id).lease is None
+
+
+def test_a_decision_that_waited_does_not_overwrite_a_value_typed_meanwhile(site, box):
+    site.serve_model()
+    node_id = site.outcome(site.start(label_property="cm:description").upload(), "proposed").node_id
+    with box.faults.fail(503, method="PUT", times=None) as failing:
+        site.decide(node_id, "demo:letter")
+        wait_until(lambda: failing.hits)
+        box.update(node_id, {"cm:description": "typed by hand"})
+        site.outcome(node_id, "skipped", "typed")
+    assert box.node(node_id).properties["cm:description"] == "typed by hand"

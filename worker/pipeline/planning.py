@@ -58,7 +58,10 @@ class Plan:
     """A label to give the node, which cannot be undone."""
 
 
-async def plan_decision(services: Services, decision: Decision, *, as_reviewer: bool) -> Plan:
+async def plan_decision(
+    services: Services, decision: Decision, present: str | None, *, as_reviewer: bool
+) -> Plan:
+    """`present` is the label that the node has now."""
     if decision.held_until:
         left = decision.held_until + (timedelta() if as_reviewer else REVIEWERS_TURN) - now()
         if left > timedelta():
@@ -67,6 +70,13 @@ async def plan_decision(services: Services, decision: Decision, *, as_reviewer: 
             raise Overtaken
     # Set once only: what a person does to the label afterwards stands.
     label = None if decision.written else decision.label
+    if (
+        label
+        and present not in (None, label)
+        and present != await services.ledger.read(_label_seen, decision)
+    ):
+        await services.ledger.write(decisions.withdraw, decision)  # Someone set it while the decision waited.
+        raise Overtaken
     return Plan(Outcome(Status(decision.status)), tag=decision.label, label=label)
 
 
@@ -99,6 +109,12 @@ async def plan_proposal(
     ):
         return Plan(Outcome(Status.PROPOSED, Reason.NOT_FILED, refusal), tag)
     return Plan(Outcome(Status.APPLIED), tag=label, label=label)
+
+
+def _label_seen(connection: Connection, decision: Decision) -> str | None:
+    """The label that the node had when the decision was made."""
+    entries = decisions.history_of(connection, decision.node_id)
+    return next((entry.earlier_value for entry in entries if entry.person == decision.person), None)
 
 
 def _judgement_to_show(services: Services, found: Findings, node: Node) -> Judgement:

@@ -39,7 +39,7 @@ class Writer:
         if not standing.holds_lease:
             raise Stop(Outcome(Status.WAITING, Reason.RETRYING, retry_in=0))
         if decision := standing.decision:
-            plan = await plan_decision(services, decision, as_reviewer=self._reviewer is not None)
+            plan = await plan_decision(services, decision, label, as_reviewer=self._reviewer is not None)
         else:
             plan = await plan_proposal(services, self._fields, found, node, standing)
         new_decision = decision if decision and not decision.written else None
