@@ -2,12 +2,14 @@ import json
 from hashlib import sha256
 
 import pytest
+from prometheus_client import REGISTRY
 
 from pigeonhole.models.fields import Kind, Span
 from pigeonhole.worker.errors import Problem
 from pigeonhole.worker.fields import annotations, definitions, evidence, runs, versions
 from pigeonhole.worker.fields.definitions import Definition
 from pigeonhole.worker.fields.trainer import gather
+from pigeonhole.worker.status import update_gauges
 from tests.support.fields import BILL, FIELDS, bill, install, serve_field_model, train_fields
 from tests.support.processes import wait_until
 
@@ -146,6 +148,8 @@ def test_a_failed_run_says_why_and_leaves_the_model_serving(billing):
     assert run["state"] == "failed"
     assert "at least 3 documents" in run["message"]
     assert billing.ledger.read_blocking(versions.serving, BILL) == version
+    billing.ledger.read_blocking(update_gauges)
+    wait_until(lambda: REGISTRY.get_sample_value("pigeonhole_field_trainings_failed") == 1)
 
 
 def test_a_run_whose_worker_died_is_given_up(billing, monkeypatch):
