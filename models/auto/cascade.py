@@ -14,6 +14,7 @@ from ..model import Explanation, Opinion
 from ..model_file import State
 from ..selection import SHORT_TEXT
 from ..terms import normalise
+from .blank import inked_picture
 from .lexicon import Lexicon
 from .likeness import Likeness
 from .text_model import TextModel
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 
 NEVER = 2.0
 """A confidence that nothing reaches."""
-LEAST_INK = 0.0002
 
 
 class Facts(NamedTuple):
@@ -216,14 +216,3 @@ def strength(evidence: np.ndarray) -> np.ndarray:
 
 def ignorance(*shape: int) -> Verdict:
     return Verdict(np.full(shape, 1 / shape[-1]), np.zeros(shape[:-1]))
-
-
-def inked_picture(document: Document) -> "Image | None":
-    """Page one of a scan, unless it is blank apart from specks and the scanner's edges."""
-    picture = document.picture() if document.is_scan else None
-    if picture is None:
-        return None
-    top, left = picture.height // 25, picture.width // 25
-    counts = np.array(picture.crop((left, top, picture.width - left, picture.height - top)).histogram())
-    paper = counts.cumsum().searchsorted(counts.sum() / 2)
-    return picture if counts[abs(np.arange(256) - paper) > 32].sum() > LEAST_INK * counts.sum() else None

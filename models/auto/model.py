@@ -15,7 +15,8 @@ from ..mobilenet import MobileNet
 from ..model import Examples, Explanation, Model, Observation, Opinion, Progress, Training
 from ..model_file import State
 from ..terms import normalise
-from .cascade import Cascade, Facts, inked_picture
+from .blank import inked_picture
+from .cascade import Cascade, Facts
 from .lexicon import Lexicon
 
 T = TypeVar("T")

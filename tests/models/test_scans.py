@@ -35,7 +35,9 @@ def drawing(look, seed):
         elif look == "bars":
             draw.rectangle((x, y, x + 40, y + 3), fill=0)
         elif look == "specks":
-            draw.point((x, y), fill=chance.randrange(215, 255))
+            draw.point((x, y), fill=chance.randrange(255))
+    if look == "specks":
+        draw.polygon([(0, 0), (30, 0), (12, 448), (0, 448)], fill=0)
     return picture
 
 
@@ -102,7 +104,7 @@ def test_a_type_learned_from_scans_is_recognised_as_plain_text(model):
 
 
 def test_a_blank_page_is_unknown_unless_a_later_page_speaks(model):
-    assert model.propose(Scan("specks", "", 1)).unknown
+    assert model.propose(Scan("specks", "", 1)).unfamiliarity == 1
     proposal = model.propose(Scan("specks", "", 1, second_page=text("lease", 100)))
     assert (proposal.type, proposal.unknown, proposal.step) == ("lease", False, "more_pages")
 
