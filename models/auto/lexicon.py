@@ -78,7 +78,7 @@ class Lexicon:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(**state | {"transformer": state["transformer"] and Transformer(**state["transformer"])})
+        return replace(cls(**state), transformer=state["transformer"] and Transformer(**state["transformer"]))
 
     def _pieces(self, text: str) -> np.ndarray:
         return np.array(self._encoder.encode(text[:REACH]).ids, dtype=int)

@@ -24,8 +24,8 @@ class Likeness:
     weights: np.ndarray
 
     def scores(self, vector: np.ndarray) -> np.ndarray:
-        # Not BLAS, whose idle threads would spin beside the other documents' work.
-        cosines = np.einsum("ld,d->l", self.unit_landmarks, self.standardise(vector))
+        # Not BLAS, which needs the landmarks as floats and keeps threads spinning beside other documents.
+        cosines = np.einsum("ld,d->l", self.landmarks, self.standardise(vector)) / self.lengths
         return np.einsum("l,lt->t", radial(cosines), self.weights)
 
     def standardise(self, vectors: np.ndarray) -> np.ndarray:
@@ -33,10 +33,8 @@ class Likeness:
         return _unit(np.concatenate([*map(_unit, parts)], axis=-1))
 
     @cached_property
-    def unit_landmarks(self) -> np.ndarray:
-        landmarks = self.landmarks.astype(np.float32)
-        landmarks /= np.sqrt(np.einsum("ld,ld->l", landmarks, landmarks))[:, None] + 1e-9
-        return landmarks
+    def lengths(self) -> np.ndarray:
+        return np.sqrt(np.einsum("ld,ld->l", self.landmarks, self.landmarks, dtype=np.float32)) + 1e-9
 
 
 class LikenessView:
@@ -55,7 +53,7 @@ class LikenessView:
         sample *= 127 / (abs(sample).max(axis=1, keepdims=True) + 1e-9)
         self._likeness = replace(scaler, landmarks=sample.round().astype(np.int8))
 
-        landmarks = self._likeness.unit_landmarks
+        landmarks = self._likeness.landmarks / self._likeness.lengths[:, None]
         identity = np.eye(count, dtype=np.float32)
         root = cholesky(radial(landmarks @ landmarks.T) + 2e-3 * identity)
         self._whitening = solve_triangular(root, identity)
