@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from .onnx_graph import Graph, open_session
+from ..extraction.onnx_graph import Graph, open_session
 from .pretrained import PICTURE_MODEL, read_weights
 
 if TYPE_CHECKING:

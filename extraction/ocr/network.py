@@ -5,14 +5,12 @@ once, take a fraction of that time.
 """
 
 from collections.abc import Iterator
-from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
 
+from ..onnx_graph import Graph, open_session
 from . import traineddata
 from .spelling import Speller
 from .traineddata import Layer, UnusualModel
@@ -80,76 +78,52 @@ def _flatten(layer: Layer, backwards: bool = False) -> Iterator[tuple[Layer, boo
 
 def _column_graph(convolution: Layer, summary: Layer) -> onnxruntime.InferenceSession:
     """Pixels to one vector for every three columns."""
-    graph = _Graph()
+    graph = Graph()
     weights = convolution.weights[0]
     kernels = weights[:, :-1].reshape(-1, 1, 3, 3).transpose(0, 1, 3, 2)
     features = graph.add("Conv", "pixels", kernels, weights[:, -1])
     # Pooling before the tanh gives the same values for a ninth of the work.
     features = graph.add("Tanh", graph.add("MaxPool", features, kernel_shape=[3, 3], strides=[3, 3]))
     rows = graph.add("Transpose", graph.add("Squeeze", features, np.array([0])), perm=[1, 2, 0])
-    return graph.session(graph.lstm(summary, rows, last_only=True), pixels=TensorProto.FLOAT)
+    columns = _lstm(graph, summary, rows, last_only=True)
+    return open_session(graph.serialise({"pixels": None}, [columns]), shapes_vary=True)
 
 
 def _line_graph(layers: list[tuple[Layer, bool]]) -> onnxruntime.InferenceSession:
     """Column vectors, as (step, line, feature), to the probability of each output."""
-    graph, values = _Graph(), "columns"
+    graph, values = Graph(), "columns"
     for layer, backwards in layers[:-1]:
-        values = graph.add("Squeeze", graph.lstm(layer, values, "lengths", backwards), np.array([1]))
+        values = graph.add("Squeeze", _lstm(graph, layer, values, "lengths", backwards), np.array([1]))
     weights = layers[-1][0].weights[0]
     scores = graph.add("Add", graph.add("MatMul", values, weights[:, :-1].T), weights[:, -1])
-    return graph.session(graph.add("Softmax", scores), columns=TensorProto.FLOAT, lengths=TensorProto.INT32)
+    chances = graph.add("Softmax", scores)
+    serialised = graph.serialise({"columns": None, "lengths": None}, [chances], integers=["lengths"])
+    return open_session(serialised, shapes_vary=True)
 
 
-class _Graph:
-    def __init__(self) -> None:
-        self._nodes, self._constants = [], []
-        self._names = (f"v{number}" for number in count())
-
-    def add(self, operator: str, *inputs: str | np.ndarray, output: int = 0, **attributes: Any) -> str:
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        result = next(self._names)
-        self._nodes.append(helper.make_node(operator, names, [""] * output + [result], **attributes))
-        return result
-
-    def lstm(
-        self, layer: Layer, values: str, lengths: str = "", backwards: bool = False, last_only: bool = False
-    ) -> str:
-        cell, input_gate, forget_gate, output_gate = layer.weights
-        size = len(cell)
-        weights = np.vstack([input_gate, output_gate, forget_gate, cell])
-        bias = np.concatenate([weights[:, -1], np.zeros(4 * size, np.float32)])[None]
-        forward, forward_scale, zero = _quantise(weights[:, : -size - 1])
-        recurrent, recurrent_scale, _ = _quantise(weights[:, -size - 1 : -1])
-        return self.add(
-            "DynamicQuantizeLSTM",
-            *(values, forward, recurrent, bias, lengths, "", "", ""),
-            *(forward_scale, zero, recurrent_scale, zero),
-            output=int(last_only),
-            domain="com.microsoft",
-            hidden_size=size,
-            direction="reverse" if backwards else "forward",
-        )
-
-    def session(self, output: str, **inputs: int) -> onnxruntime.InferenceSession:
-        graph = helper.make_graph(
-            self._nodes,
-            "recogniser",
-            [helper.make_tensor_value_info(name, kind, None) for name, kind in inputs.items()],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
-            self._constants,
-        )
-        operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-        model = helper.make_model(graph, opset_imports=operators, ir_version=8)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_mem_pattern = False
-        return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-
-    def _constant(self, value: np.ndarray) -> str:
-        self._constants.append(
-            numpy_helper.from_array(np.ascontiguousarray(value), name := next(self._names))
-        )
-        return name
+def _lstm(
+    graph: Graph,
+    layer: Layer,
+    values: str,
+    lengths: str = "",
+    backwards: bool = False,
+    last_only: bool = False,
+) -> str:
+    cell, input_gate, forget_gate, output_gate = layer.weights
+    size = len(cell)
+    weights = np.vstack([input_gate, output_gate, forget_gate, cell])
+    bias = np.concatenate([weights[:, -1], np.zeros(4 * size, np.float32)])[None]
+    forward, forward_scale, zero = _quantise(weights[:, : -size - 1])
+    recurrent, recurrent_scale, _ = _quantise(weights[:, -size - 1 : -1])
+    return graph.add(
+        "DynamicQuantizeLSTM",
+        *(values, forward, recurrent, bias, lengths, "", "", ""),
+        *(forward_scale, zero, recurrent_scale, zero),
+        output=int(last_only),
+        domain="com.microsoft",
+        hidden_size=size,
+        direction="reverse" if backwards else "forward",
+    )
 
 
 def _quantise(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
