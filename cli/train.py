@@ -61,7 +61,10 @@ def _print_report(report: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(report)
     else:
-        print(f"The {report['recipe']} recipe learned from {report['examples']:,} examples.\n")
-        print_scores(report, "held-out examples")
+        print(f"The {report['recipe']} recipe learned from {report['examples']:,} examples.")
+        if report.get("held_out"):
+            print(f"{report['held_out']:,} more are held out for good, to compare models on.")
+        print()
+        print_scores(report, "examples, cross-validated")
         if "message" in report:
             print(f"\n{report['message']}")

@@ -4,15 +4,19 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from .ledger import insert_into, now, upsert
-from .ledger.tables import AnyRow, automation, decisions, filings
+from .ledger.tables import AnyRow, automation, decisions, documents, filings
 from .outcomes import Status
 
 CHECKS_REMEMBERED = 200
 """Only the latest spot checks count, so that a long good record cannot hide a recent decline."""
 FALSE_ALARM = 0.05
+MOST_UNREVIEWED = 50
+"""Filing waits while this many spot checks do, since nobody is watching it then."""
+SPOT_CHECKS_FIRST = 2.0
+"""Their review priority, above that of any other document."""
 
 _rule = automation.c
 _PRECISION = select(_rule.precision).where(_rule.label == bindparam("label"), _rule.stopped_because.is_(None))
@@ -46,6 +50,12 @@ def wanted_precision(connection: Connection, label: str) -> float | None:
 def is_spot_check(node_id: str, share: float) -> bool:
     """Fixed for each node, so that a second look cannot file what the first held back."""
     return int.from_bytes(hashlib.sha256(node_id.encode()).digest()[:4]) < share * 2**32
+
+
+def is_watched(connection: Connection, label: str) -> bool:
+    row = documents.c
+    waiting = select(func.count()).where(row.review_priority == SPOT_CHECKS_FIRST, row.proposed_type == label)
+    return (connection.scalar(waiting) or 0) < MOST_UNREVIEWED
 
 
 def note_filing(connection: Connection, node_id: str, content_hash: str, label: str) -> None:

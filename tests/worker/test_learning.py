@@ -230,3 +230,11 @@ def test_retraining_follows_the_schedule_and_a_silent_run_is_given_up(site):
     assert site.ledger.read_blocking(trainings.latest).state == "failed"
     write(lambda c: c.execute(update(runs).values(requested_at=now() - timedelta(days=8))))
     assert write(start_if_due, site.settings) > run_id
+
+
+def test_a_promotion_during_a_run_is_not_overruled(site, box):
+    typed(site)
+    chosen = []
+    box.on_request(lambda _: chosen.append(site.serve_model()), path="/content$")
+    assert not site.train()["promoted"]
+    assert [serving(site)] == chosen

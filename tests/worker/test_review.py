@@ -257,3 +257,12 @@ def test_automation_stops_when_spot_checks_fall_short(site, box):
     assert review(checks[1], "demo:letter")
     assert review(checks[2], "demo:letter") is None
     assert "2 of 2" in site.ledger.read_blocking(automation.rules)[0].stopped_because
+
+
+def test_filing_waits_while_nobody_reviews_its_spot_checks(site, monkeypatch):
+    monkeypatch.setattr(automation, "MOST_UNREVIEWED", 2)
+    site.serve_model()
+    site.ledger.write_blocking(automation.turn_on, "demo:invoice", 0.8, "admin")
+    site.start(spot_check_share=1)
+    reasons = [site.outcome(site.upload()).reason for _ in range(8)]
+    assert (reasons.count("spot_check"), "not_filed" in reasons) == (2, True)

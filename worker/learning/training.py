@@ -126,7 +126,7 @@ def _train(
     examples = [example for example in gathered.examples if not is_held_out(example.content_hash)]
     row = {"version": model.version, "recipe": recipe, "options": options, "report": report}
     row |= {"suspects": _suspects(model, examples), "learned_hashes": [item.content_hash for item in learned]}
-    ledger.write_blocking(_store, run_id, row | {"file": dump_model(model)})
+    ledger.write_blocking(_store, run_id, row | {"file": dump_model(model)}, serving and serving.version)
     return report
 
 
@@ -147,11 +147,15 @@ def _verdict(version: str, promoted: bool, comparison: Comparison | None, lost: 
     return f"Model {version} is kept but does not serve: {why}. Promote it to overrule that."
 
 
-def _store(connection: Connection, run_id: int, row: dict[str, Any]) -> None:
-    if not trainings.end(connection, run_id, row["report"]["message"], row["version"]):
+def _store(connection: Connection, run_id: int, row: dict[str, Any], compared_with: str | None) -> None:
+    report, serving = row["report"], registry.serving(connection)
+    if serving and serving.version != compared_with:
+        why = f"Model {row['version']} does not serve, since {serving.version} was promoted meanwhile."
+        report.update(promoted=False, message=why)
+    if not trainings.end(connection, run_id, report["message"], row["version"]):
         raise Problem("this run was silent for too long and was given up; train again")
     registry.add(connection, **row)
-    if row["report"]["promoted"]:
+    if report["promoted"]:
         registry.promote(connection, row["version"], "training")
 
 

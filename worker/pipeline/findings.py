@@ -20,7 +20,6 @@ from ..services import Services
 ATTEMPTS = 3
 _LONGEST_WAIT = 3600
 _PASSING = (Reason.OUTAGE, Reason.RETRYING, Reason.DECISION_HELD)
-_SPOT_CHECKS_FIRST = 2.0
 
 
 class Overtaken(Exception):
@@ -129,7 +128,7 @@ def _review_priority(found: Findings, outcome: Outcome) -> float | None:
     if outcome.status not in IN_REVIEW or not found.content_hash or not found.judgement:
         return None
     if outcome.reason == Reason.SPOT_CHECK:
-        return _SPOT_CHECKS_FIRST
+        return automation.SPOT_CHECKS_FIRST
     probabilities = found.judgement.probabilities
     return review_priority(probabilities, outcome.status == Status.UNKNOWN) if probabilities else 0
 

@@ -102,6 +102,8 @@ async def plan_proposal(
         return Plan(Outcome(Status.PROPOSED, claim.reason, claim.detail) if kept else outcome, tag)
     if not _is_sure_enough(services, judgement, label, standing.wanted_precision):
         return Plan(outcome, tag)
+    if not await services.ledger.read(automation.is_watched, label):
+        return Plan(Outcome(Status.PROPOSED, Reason.NOT_FILED, "Too many spot checks await review."), tag)
     if automation.is_spot_check(node.id, services.settings.spot_check_share):
         return Plan(Outcome(Status.PROPOSED, Reason.SPOT_CHECK), tag)
     if refusal := services.labels.refusal(
