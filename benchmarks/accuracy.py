@@ -7,19 +7,15 @@ together. `unknown` hides four types of scan from training. A first full run tak
 """
 
 import argparse
-import hashlib
-from unittest.mock import patch
 
 import numpy as np
-from PIL.Image import Image
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.corpora import LANGUAGES, Corpora, print_heading, print_row
+from benchmarks.corpora import LANGUAGES, Corpora, embedding_each_page_once, print_heading, print_row
 from benchmarks.peers import peers_for
 from pigeonhole.extraction import Document, Reader, Step
 from pigeonhole.models import DocumentClassifier, score
 from pigeonhole.models.examples import duplicate_groups, split_folds
-from pigeonhole.models.mobilenet import MobileNet
 
 SETS = [*LANGUAGES, "scans", "unknown"]
 HIDDEN_TYPES = 4
@@ -129,16 +125,7 @@ def main() -> None:
     if not {"scans", "unknown"} & set(options.sets):
         return
 
-    # The network is frozen, so a page's embedding is the same in every fold.
-    embed, embeddings = MobileNet.embed, {}
-
-    def embed_once(network: MobileNet, picture: Image) -> np.ndarray:
-        key = hashlib.sha256(picture.tobytes()).digest()
-        if key not in embeddings:
-            embeddings[key] = embed(network, picture)
-        return embeddings[key]
-
-    with Reader() as reader, patch.object(MobileNet, "embed", embed_once):
+    with Reader() as reader, embedding_each_page_once():
         documents, names = corpora.read_scans(reader), np.array([path.parent.name for path in corpora.scans])
         if "scans" in options.sets:
             scans(corpora, documents, names, not options.no_peers)

@@ -2,13 +2,20 @@
 
 import argparse
 import gzip
+import hashlib
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from PIL.Image import Image
 
 from benchmarks.peers import read_with_pytesseract
 from pigeonhole.extraction import Document, Reader, Step, available_cpus
+from pigeonhole.models.mobilenet import MobileNet
 
 LANGUAGES = {"tobacco": "english", "contracts": "english", "german-news": "german", "toutiao": "chinese"}
 
@@ -62,6 +69,18 @@ class Corpora:
         folder = self._cache / path.parent.name
         folder.mkdir(parents=True, exist_ok=True)
         return folder / f"{path.name}.{kind}"
+
+
+def embedding_each_page_once() -> AbstractContextManager[object]:
+    """The network is frozen, so a page's embedding is the same for every model."""
+    embed, embeddings = MobileNet.embed, {}
+
+    def embed_once(network: MobileNet, picture: Image) -> np.ndarray:
+        if (key := hashlib.sha256(picture.tobytes()).digest()) not in embeddings:
+            embeddings[key] = embed(network, picture)
+        return embeddings[key]
+
+    return patch.object(MobileNet, "embed", embed_once)
 
 
 def print_row(*cells: object) -> None:

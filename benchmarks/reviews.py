@@ -7,20 +7,16 @@ examples a type, drawn from the rest. In each round 100 more get their true labe
 """
 
 import argparse
-import hashlib
 from collections.abc import Iterator
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 from matplotlib.figure import Figure
-from PIL.Image import Image
 
-from benchmarks.corpora import Corpora, print_heading, print_row
+from benchmarks.corpora import Corpora, embedding_each_page_once, print_heading, print_row
 from pigeonhole.extraction import Document, Reader, Step
 from pigeonhole.models import DocumentClassifier, review_priority
 from pigeonhole.models.examples import duplicate_groups, split_folds
-from pigeonhole.models.mobilenet import MobileNet
 
 FIRST_EXAMPLES = 5
 ROUND = 100
@@ -54,17 +50,10 @@ def main() -> None:
     Corpora.add_options(parser)
     options = parser.parse_args()
     corpora, reviews = Corpora(options.data, options.cache), ROUND * np.arange(options.rounds + 1)
-    embed, embeddings = MobileNet.embed, {}
-
-    def embed_once(network: MobileNet, picture: Image) -> np.ndarray:
-        if (key := hashlib.sha256(picture.tobytes()).digest()) not in embeddings:
-            embeddings[key] = embed(network, picture)
-        return embeddings[key]
-
     figure = Figure(figsize=(6, 4), layout="constrained")
     axes = figure.add_subplot(xlabel="Reviews", ylabel="Accuracy, %", xticks=reviews)
     print_heading("Accuracy after so many reviews, %", *map(str, reviews))
-    with Reader() as reader, patch.object(MobileNet, "embed", embed_once):
+    with Reader() as reader, embedding_each_page_once():
         documents, names = corpora.read_scans(reader), np.array([path.parent.name for path in corpora.scans])
         for order in ORDERS:
             runs = [
