@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..calibration import softmax
 from .base import ClassicRecipe
 from .requirements import optional
 
@@ -71,6 +72,11 @@ class Network(ClassicRecipe):
             if epoch - best_epoch >= self.options["patience"]:
                 break
         self.weights = best_weights
+        if len(validation) < len(labels):
+            # Calibration is learned from a fold's network, which may have stopped at another epoch and so
+            # be more or less sure of itself. This puts every network's logits on one scale.
+            scale = _best_scale(self._logits([encoded[row] for row in validation]), labels[validation])
+            self.weights[-2:] = [scale * weight for weight in self.weights[-2:]]
 
     def scores(self, inputs: Sequence[Any]) -> np.ndarray:
         return self._logits([self.encode(item) for item in inputs])
@@ -89,6 +95,13 @@ class Network(ClassicRecipe):
     def _logits(self, encoded: Sequence[np.ndarray]) -> np.ndarray:
         kernel, bias = self.weights[-2:]
         return np.stack([self.hidden(item) for item in encoded]) @ kernel + bias
+
+
+def _best_scale(logits: np.ndarray, labels: np.ndarray) -> float:
+    """The factor under which the logits give the labels the highest likelihood."""
+    scales = np.geomspace(1 / 4, 4, 57)
+    chances = softmax(scales[:, None, None] * logits)[:, np.arange(len(labels)), labels]
+    return float(scales[np.log(chances + 1e-12).sum(axis=1).argmax()])
 
 
 def _hold_out(labels: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from pigeonhole.models.classic.features import FEATURE_DEFAULTS, Features
-from pigeonhole.models.classic.network import _batches
+from pigeonhole.models.classic.network import _batches, _best_scale
 from pigeonhole.models.classic.words import mark_entities, words
 
 BAGS = [list(text) for text in ("aabc", "abdd", "cde", "eef", "afff", "bcf", "g", "")]
@@ -39,6 +39,11 @@ def test_lda_from_arrays_is_scikit_learns():
 )
 def test_entities(text, expected):
     assert words(mark_entities(text)) == expected.split()
+
+
+def test_an_overconfident_network_is_scaled_back():
+    logits, labels = np.tile([np.log(3), 0], (4, 1)), np.array([0, 0, 0, 1])  # odds of 3 to 1 are right
+    assert _best_scale(2 * logits, labels) == pytest.approx(0.5)
 
 
 @given(st.integers(2, 3000), st.integers(1, 5000))
