@@ -3,19 +3,20 @@
 export PATH := $(PATH):$(HOME)/.local/bin
 BIN := .venv/bin
 
-.PHONY: demo test test-servers lint docs install install-tests
+.PHONY: demo test test-servers lint docs install install-tests nltk-data
 
 demo: install
 	$(BIN)/pigeonhole demo
 
-test: install-tests lint
+test: install-tests
+	@$(MAKE) --no-print-directory -j2 lint nltk-data
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not servers"
 
 test-servers: install-tests
 	scripts/install-servers.sh
 	$(BIN)/pytest -q -m servers
 
-lint: install-tests
+lint:
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check --quiet
 	$(BIN)/pyright
@@ -30,4 +31,6 @@ install:
 install-tests:
 	@scripts/install-tools.sh --tests
 	uv sync --locked --inexact --all-extras
+
+nltk-data:
 	@scripts/install-nltk-data.sh

@@ -10,6 +10,7 @@ from .source import BATCH, Deliver, EventSource
 from .stomp import Connection, NotStomp, Refused, connect
 
 STOMP_CONNECTOR = '<transportConnector name="stomp" uri="stomp://0.0.0.0:61613"/>'
+_RIGHT_PORT = "Use the STOMP port (61613, where 61616 is OpenWire), and stomp+ssl:// if it has TLS"
 TURN_ON_STOMP = (
     f"If the broker is up, turn STOMP on (it is off from ActiveMQ 5.19.7 and 6.2.6): add {STOMP_CONNECTOR} "
     "inside <transportConnectors> in conf/activemq.xml and restart it. Pigeonhole also works with no broker"
@@ -146,10 +147,10 @@ class ActiveMQSource(EventSource):
                 f"Check the user and password, and that this user may read {self.address.destination}",
             )
         if isinstance(error, NotStomp):
-            return BrokerError(
-                f"{broker} does not speak STOMP on that port",
-                "Use the STOMP port (61613, where 61616 is OpenWire), and stomp+ssl:// if it has TLS",
-            )
+            return BrokerError(f"{broker} does not speak STOMP on that port", _RIGHT_PORT)
         if self.state == "consuming":
             return BrokerUnreachable(f"The connection to {broker} was lost", "It is being opened again")
+        if isinstance(error, EOFError | ConnectionResetError):
+            # Another protocol's port may hang up before it says anything. So may a proxy before a closed one.
+            return explain_network_error(error, broker, f"{_RIGHT_PORT}. {TURN_ON_STOMP}")
         return explain_network_error(error, broker, TURN_ON_STOMP)

@@ -127,7 +127,7 @@ async def test_check_names_each_mistake(activemq):
     for url, ca_file, cause in [
         (f"stomp://pigeonhole:wrong-s3cret@{here}:{activemq.port}", None, "password is invalid"),
         (f"stomp://{here}:{activemq.port}", None, "user and password"),
-        (f"stomp://{login}@{here}:{activemq.openwire_port}", None, "does not speak STOMP"),
+        (f"stomp://{login}@{here}:{activemq.openwire_port}", None, "61616 is OpenWire"),
         (f"stomp://{login}@{here}:{activemq.tls_port}", None, r"stomp\+ssl"),
         (f"stomp+ssl://{login}@{here}:{activemq.tls_port}", None, "not trusted"),
         (f"stomp+ssl://{login}@localhost:{activemq.tls_port}", activemq.ca_file, "not trusted"),
