@@ -79,7 +79,9 @@ def compare(corpora: Corpora, reader: Reader, folder: Path) -> None:
     trees = peers.classic(texts, np.unique(names[few], return_inverse=True)[1], "english")
 
     scans = [corpora.scans[i] for i in timed]
-    pdfs, digital = five_page_pdfs(scans, folder), sorted(corpora.data.glob("pdfs/*/*.pdf"))
+    pdfs, with_text = five_page_pdfs(scans, folder), sorted(corpora.data.glob("pdfs/*/*.pdf"))
+    scanned = [path for path in with_text if reader.open(path).is_scan]
+    digital = [path for path in with_text if path not in scanned]
     cores = available_cpus()
     with ProcessPoolExecutor(cores, get_context("spawn")) as processes, ThreadPoolExecutor(cores) as threads:
 
@@ -94,10 +96,11 @@ def compare(corpora: Corpora, reader: Reader, folder: Path) -> None:
             ("single-page scans", scans, "classic pipeline", classic),
             ("five-page 300 dpi PDFs", pdfs[::2], "classic pipeline", classic),
             ("digital PDFs", digital, "`pdftotext` alone", pdftotext),
+            ("scanned PDFs that also hold some text", scanned, "`pdftotext` alone", pdftotext),
         ]:
             theirs, own = milliseconds_each(peer, files), milliseconds_each(ours.predict_proba, files)
             print_row(
-                f"{len(files)} {name}", peer_name, f"{theirs:.1f}", f"{own:.1f}", f"{theirs / own:.1f}×"
+                f"{len(files)} {name}", peer_name, f"{theirs:.1f}", f"{own:.1f}", f"{theirs / own:.2g}×"
             )
 
     note = folder / "note.txt"
