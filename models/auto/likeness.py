@@ -44,11 +44,13 @@ class LikenessView:
         from scipy.linalg import cholesky, solve_triangular
 
         count = min(len(vectors), MOST_LANDMARKS, MOST_FEATURES // len(vectors))
-        chosen = np.random.default_rng(seed).permutation(len(vectors))[:count]
+        chosen = np.random.default_rng(seed).permutation(len(vectors))[:count].tolist()
         sample = np.array([vectors[index] for index in chosen], dtype=np.float32)
         spread = sample.std(axis=0)
         empty = np.zeros(0)
-        scaler = Likeness(sample.mean(axis=0), spread + 0.1 * spread.mean() + 1e-6, [*parts], empty, empty)
+        scaler = Likeness(
+            np.asarray(sample.mean(axis=0)), spread + 0.1 * spread.mean() + 1e-6, [*parts], empty, empty
+        )
         sample = scaler.standardise(sample)
         sample *= 127 / (abs(sample).max(axis=1, keepdims=True) + 1e-9)
         self._likeness = replace(scaler, landmarks=sample.round().astype(np.int8))

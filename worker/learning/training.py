@@ -126,7 +126,9 @@ def _train(
     examples = [example for example in gathered.examples if not is_held_out(example.content_hash)]
     row = {"version": model.version, "recipe": recipe, "options": options, "report": report}
     row |= {"suspects": _suspects(model, examples), "learned_hashes": [item.content_hash for item in learned]}
-    ledger.write_blocking(_store, run_id, row | {"file": dump_model(model)}, serving and serving.version)
+    ledger.write_blocking(
+        _store, run_id, row | {"file": dump_model(model)}, serving.version if serving else None
+    )
     return report
 
 
