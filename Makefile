@@ -10,7 +10,7 @@ demo: install
 
 test: install-tests
 	@$(MAKE) --no-print-directory -j2 lint nltk-data
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not servers"
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal -m "not servers"
 
 test-servers: install-tests
 	scripts/install-servers.sh
