@@ -15,7 +15,7 @@ from ...worker.ledger.tables import AnyRow
 from ...worker.review import Conflict
 from ..access import Administrator, Auditor, Visitor
 from ..listing import visible_among
-from .shapes import Order, Shape, Text
+from .shapes import Order, Run, Shape, Text
 
 router = APIRouter(tags=["Models"])
 
@@ -83,16 +83,8 @@ class Promotion(Order):
     version: Text
 
 
-class Training(Shape):
+class Training(Run):
     id: int
-    state: str
-    """`queued`, `running`, `succeeded` or `failed`."""
-    requested_by: str
-    requested_at: datetime
-    stage: str | None
-    done: int | None
-    total: int | None
-    message: str | None
     model_version: str | None
 
 

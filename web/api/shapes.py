@@ -98,3 +98,16 @@ class Page(Shape):
     documents: list[Document]
     next: str | None
     """Pass it as `after` for more. A page may be short or empty and still have one."""
+
+
+class Run(Shape):
+    """A training run, of the classifier or of a type's fields."""
+
+    state: str
+    """`queued`, `running`, `succeeded` or `failed`."""
+    requested_by: str
+    requested_at: datetime
+    stage: str | None
+    done: int | None
+    total: int | None
+    message: str | None

@@ -15,7 +15,7 @@ from ...worker.fields.definitions import Definition
 from ...worker.ledger import queue
 from ...worker.review import Conflict, NotFound
 from ..access import Administrator, Auditor, Reviewer, Visitor
-from ..api.shapes import Order, Text
+from ..api.shapes import Order, Run, Text
 
 router = APIRouter(prefix="/api/v1/fields", tags=["Fields"])
 
@@ -73,16 +73,6 @@ class Version(BaseModel):
     promoted_at: datetime | None
     promoted_by: str | None
     report: dict[str, Any]
-
-
-class Run(BaseModel):
-    state: str
-    requested_by: str
-    requested_at: datetime
-    stage: str | None
-    done: int | None
-    total: int | None
-    message: str | None
 
 
 def _annotator(visitor: Visitor) -> Annotator:
