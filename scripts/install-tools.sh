@@ -3,11 +3,8 @@
 set -euo pipefail
 
 languages=(eng)
-fonts=()
-if [ "${1:-}" = --tests ]; then
-  languages+=(deu fra chi_sim)
-  fonts=(fonts-dejavu-core fonts-wqy-microhei)
-fi
+fonts=(fonts-dejavu-core fonts-wqy-microhei)
+[ "${1:-}" != --tests ] || languages+=(deu fra chi_sim)
 
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
@@ -44,8 +41,10 @@ if [ ${#missing[@]} -gt 0 ]; then
   fi
 fi
 
+[ "${1:-}" = --tests ] || exit 0
 # Elsewhere than on Debian and Ubuntu, the few tests that need these fonts skip.
-if [ ${#fonts[@]} -gt 0 ] && command -v apt-get >/dev/null && ! dpkg -s "${fonts[@]}" >/dev/null 2>&1; then
+present=$(dpkg -s "${fonts[@]}" 2>/dev/null | grep -c '^Status: install ok installed' || true)
+if [ "$present" -lt ${#fonts[@]} ] && command -v apt-get >/dev/null; then
   echo "Installing fonts: ${fonts[*]}."
   apt_install "${fonts[@]}"
 fi
