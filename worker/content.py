@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import TypeVar
 
-from ..connectors.alfresco import Alfresco, Node, TooLarge
+from ..connectors.alfresco import Alfresco, Download, Node, TooLarge
 from ..extraction import Document, Reader, Step
 from . import metrics
 from .ledger import Ledger, cache
@@ -64,6 +64,10 @@ class Contents:
             file.flush()
             source = file.getvalue() if isinstance(file, BytesIO) else Path(file.name)
             yield Content(node, got.sha256, got.modified_at or node.modified_at, source)
+
+    async def hash(self, node_id: str) -> Download:
+        """Stream the present content through the hash, keeping none of it."""
+        return await self._alfresco.download(node_id, None, limit=self._settings.limits.bytes)
 
     async def cached(self, content_hash: str) -> bytes | None:
         return await self._ledger.read(cache.get, content_hash, self.fingerprint)

@@ -65,10 +65,8 @@ class Review:
                 return node
         except (Gone, Forbidden):
             pass
-        except Stop:
-            await self._services.ledger.write(
-                queue.look_again, documents.c.node_id == node_id
-            )  # To purge it.
+        except Stop:  # The look purges it.
+            await self._services.ledger.write(queue.look_again, documents.c.node_id == node_id)
         raise NotFound
 
     async def classify_now(self, alfresco: Alfresco, node_id: str, *, write: bool = False) -> Record:
@@ -189,8 +187,7 @@ class Review:
         present = record.content_hash
         if node.modified_at != record.hashed_modified_at:
             try:
-                limit = self._services.settings.limits.bytes
-                present = (await self._services.alfresco.download(node.id, None, limit=limit)).sha256
+                present = (await self._services.contents.hash(node.id)).sha256
             except (Gone, TooLarge):
                 present = None
         if not content_hash == present == record.content_hash:

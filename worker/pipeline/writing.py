@@ -153,7 +153,7 @@ class Writer:
         if await services.scope.confidential_mark(node):
             raise Overtaken
         try:
-            got = await services.alfresco.download(node.id, None, limit=services.settings.limits.bytes)
+            got = await services.contents.hash(node.id)
         except TooLarge as error:
             raise Overtaken from error
         if got.sha256 != found.content_hash:
